@@ -1,0 +1,11 @@
+// `npm run test:system`: the same suites on a Postgres server, and the ones that need Redis, Spark or a cluster.
+import base from "../jest.config.js";
+
+export default {
+  ...base,
+  rootDir: "..",
+  testPathIgnorePatterns: [],
+  globalSetup: "<rootDir>/test/support/start-services.js",
+  globalTeardown: "<rootDir>/test/support/stop-services.js",
+  testTimeout: 600_000,
+};
