@@ -1,0 +1,72 @@
+export type GapReason = "vacuumed" | "log_expired" | "retention" | "dropped" | "skipped";
+
+/** Each kind of failure, and whether time alone may cure it. The kinds are metric labels, so the list stays short. */
+const NEEDS_A_PERSON = {
+  usage: true,
+  permission: true,
+  not_found: true,
+  unsupported: true,
+  limit: true,
+  corrupt: true,
+  internal: true,
+  loss: false,
+  unreachable: false,
+  archive: false,
+  spill: false,
+  waiting: false,
+  cancelled: false,
+} as const;
+
+export type ErrorKind = keyof typeof NEEDS_A_PERSON;
+
+export const ERROR_KINDS = Object.keys(NEEDS_A_PERSON) as ErrorKind[];
+
+export function needsAPerson(kind: ErrorKind): boolean {
+  return NEEDS_A_PERSON[kind];
+}
+
+/** A failure whose message is one paragraph that names the cause and the cure, with no secret and no row value. */
+export class AuditError extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The source no longer gives the data, for certain. Nothing else makes a gap. */
+export class LossError extends AuditError {
+  constructor(
+    readonly reason: GapReason,
+    message: string,
+  ) {
+    super("loss", message);
+  }
+}
+
+/** Works across realms, where `instanceof Error` does not. */
+export function messageOf(error: unknown): string {
+  const message = (error as { message?: unknown } | null)?.message;
+  return typeof message === "string" && message ? message : (codeOf(error) ?? String(error));
+}
+
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === "string" ? code : undefined;
+}
+
+export function toAuditError(error: unknown): AuditError {
+  if (error instanceof AuditError) return error;
+  const name = (error as { name?: unknown } | null)?.name;
+  if (name === "AbortError") return new AuditError("cancelled", "The work was cancelled, and will be tried again.");
+  if (name === "TimeoutError") {
+    return new AuditError("unreachable", "The work ran past its time-out, and will be tried again.");
+  }
+  if (codeOf(error) === "ENOSPC" || codeOf(error) === "EDQUOT") return spillFull();
+  return new AuditError("internal", `Unexpected failure, please report it: ${messageOf(error).split("\n")[0]}`);
+}
+
+export function spillFull(): AuditError {
+  return new AuditError("spill", "The spill folder is full. Free space there, or move it with DELTA_AUDIT_SPILL_DIR.");
+}

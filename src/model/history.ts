@@ -1,0 +1,90 @@
+/** One commit as a table's history tells it. JSON travels as text, so that no number is rounded. */
+export interface HistoryEntry {
+  version: number;
+  /**
+   * Tells this commit from the same version of a table that replaced this one. It starts with the source's kind and
+   * a colon, and does not rest on file times. `null` where the commit can't be read yet.
+   */
+  fingerprint: string | null;
+  /** ISO 8601, UTC. */
+  committedAt: string | null;
+  operation: string | null;
+  userName: string | null;
+  userId: string | null;
+  jobId: string | null;
+  runId: string | null;
+  notebookId: string | null;
+  clusterId: string | null;
+  statementId: string | null;
+  userMetadata: string | null;
+  parameters: string | null;
+  metrics: string | null;
+  /** The entry, whole. */
+  raw: string | null;
+  /** The schema, key or retention may have changed here, so the poll calls `describe` again. */
+  changesMetadata: boolean;
+  /** Roughly how many bytes its diff reads, if known. Small commits are captured together; it decides nothing else. */
+  weight: number | null;
+}
+
+/** A commit as the archive holds it. It may have been polled through the other source. */
+export interface KnownCommit {
+  generation: number;
+  version: number;
+  fingerprint: string | null;
+  committedAt: string | null;
+  operation: string | null;
+  /** Literals may be scrubbed from it. */
+  parameters: string | null;
+  metrics: string | null;
+  weight: number | null;
+}
+
+export interface History {
+  /** Oldest first. It may stop short of `latest`: the poll then asks again. Versions missing from it have expired. */
+  entries: HistoryEntry[];
+  latest: number;
+  /** The known commit is not this table's: the table was created again, and `entries` are the new one's, from its start. */
+  restarted: boolean;
+}
+
+export function unreadEntry(version: number): HistoryEntry {
+  return {
+    version,
+    fingerprint: null,
+    committedAt: null,
+    operation: null,
+    userName: null,
+    userId: null,
+    jobId: null,
+    runId: null,
+    notebookId: null,
+    clusterId: null,
+    statementId: null,
+    userMetadata: null,
+    parameters: null,
+    metrics: null,
+    raw: null,
+    changesMetadata: true,
+    weight: null,
+  };
+}
+
+/** Whether `entry` is the commit that the archive knows. Across sources, only what both histories show is compared. */
+export function isSameCommit(known: KnownCommit, entry: HistoryEntry): boolean {
+  if (known.fingerprint === null || entry.fingerprint === null) return true;
+  if (known.fingerprint.split(":")[0] === entry.fingerprint.split(":")[0]) {
+    return known.fingerprint === entry.fingerprint;
+  }
+  return known.operation === entry.operation && metricsText(known.metrics) === metricsText(entry.metrics);
+}
+
+// A warehouse shows every metric as a string, and the log may hold numbers or objects.
+function metricsText(metrics: string | null): string {
+  const pairs = Object.entries((JSON.parse(metrics ?? "{}") as object | null) ?? {});
+  const counts = pairs.filter(([, value]) => /^\d+$/.test(String(value)));
+  return counts
+    .map(([name, value]) => `${name}=${String(value)}`)
+    .sort()
+    .join();
+}

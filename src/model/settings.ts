@@ -1,0 +1,75 @@
+export type SourceKind = "storage" | "warehouse";
+export type MaskKind = "hash" | "redact" | "ignore";
+export type CaptureMode = "all" | "mutations" | "commits";
+export type Start = "earliest" | "latest" | number;
+
+/** Which warehouse serves a table. What is absent comes from the environment or `~/.databrickscfg`. */
+export interface WarehouseSettings {
+  host?: string;
+  httpPath?: string;
+  profile?: string;
+  /** Statements that one process runs on this warehouse at a time. */
+  concurrency: number;
+  statementTimeoutSeconds: number;
+}
+
+/** One table, or one pattern of tables, with every default filled in. It is stored in the archive: no secrets. */
+export interface TableSettings {
+  name: string;
+  /** The config key that gave `location`: a `path` is absolute or a URL, a `table` is a catalog name as typed. */
+  locatedBy: "path" | "table";
+  location: string;
+  /** How a `table` is read. A `path` is always read from storage. */
+  via: SourceKind | "auto";
+  /** Names or patterns that a pattern leaves out. */
+  exclude: string[];
+  /** `null` takes the table's declared primary key, if it has one. */
+  key: string[] | null;
+  schedule: string;
+  maxLagSeconds: number;
+  /** By column name, dotted path or pattern. */
+  mask: Record<string, MaskKind>;
+  start: Start;
+  capture: CaptureMode;
+  snapshot: "auto" | "always" | "never";
+  snapshotMaxRows: number;
+  maxCommitRows: number;
+  maxRowBytes: number;
+  maxNesting: number;
+  captureTimeoutSeconds: number;
+  /** Prefixes outside the table's own location where its log may point, as a shallow clone's does. */
+  allowPaths: string[];
+  /** Archive what the warehouse shows, though a row filter or column mask hides part of the table. */
+  acceptFilters: boolean;
+  warehouse: WarehouseSettings;
+}
+
+export interface ServiceSettings {
+  /** Captures that one worker runs at a time. */
+  concurrency: number;
+  /** Polls that one scheduler runs at a time. */
+  pollConcurrency: number;
+  shutdownTimeoutSeconds: number;
+  /** How long a job stays with a worker that has stopped answering. */
+  jobLockSeconds: number;
+  reconcileIntervalSeconds: number;
+  /** Starts every Redis key, so that archives can share a Redis. */
+  queuePrefix: string;
+}
+
+/** The service's scheduled run of `verify`. */
+export interface VerifySettings {
+  schedule: string;
+  /** A folder or bucket URL that each run writes a signed receipt to. */
+  receipts?: string;
+}
+
+export interface Settings {
+  tables: TableSettings[];
+  service: ServiceSettings;
+  verify: VerifySettings | null;
+}
+
+export function isPattern(table: Pick<TableSettings, "location">): boolean {
+  return table.location.includes("*");
+}

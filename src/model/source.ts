@@ -1,0 +1,84 @@
+import type { MatchBy } from "./column-matching.js";
+import type { History, KnownCommit } from "./history.js";
+import type { Schema } from "./schema.js";
+import type { SourceKind, Start, TableSettings } from "./settings.js";
+import type { Workspace } from "./workspace.js";
+
+/**
+ * A way to read Delta tables. It never writes to one.
+ *
+ * Every failure is an `AuditError`. A `LossError` says that the data is gone for certain, and becomes a gap; its
+ * reason is `dropped` where a commit's fingerprint shows that another table has taken this one's place.
+ */
+export interface Source {
+  /** The tables that a pattern matches now, those that it skips included. */
+  discover(pattern: TableSettings, signal: AbortSignal): Promise<DiscoveredTable[]>;
+  describe(table: TableSettings, signal: AbortSignal): Promise<TableDescription>;
+  /** The commits after `known`, having checked that `known` is still this table's; without one, those from `start`. */
+  history(table: TableSettings, known: KnownCommit | null, start: Start, signal: AbortSignal): Promise<History>;
+  /**
+   * Stages the first of `commits`, which are consecutive, and as many after it as can share the work.
+   * A failure speaks for the first commit only when that is the only one given: capture then asks for fewer.
+   */
+  diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff>;
+  /** Stages the table as it was after `commit`. */
+  snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot>;
+  /** The rows that `snapshot` would stage, found cheaply. It fails as `snapshot` would, where it can tell. */
+  countRows(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number>;
+  close(): Promise<void>;
+}
+
+export interface DiscoveredTable {
+  name: string;
+  location: string;
+  /** Why it is left out, such as being a view or excluded. */
+  skipped?: string;
+}
+
+export interface TableDescription {
+  source: SourceKind;
+  /** Why this source serves the table, where there was a choice. */
+  sourceReason?: string;
+  schema: Schema;
+  primaryKey: string[];
+  fileRetentionSeconds: number;
+  logRetentionSeconds: number;
+  /** The table's size now, where the source knows it without reading rows. */
+  rows?: number;
+  bytes?: number;
+  /** Why its current version can't be captured, such as an unknown reader feature. Earlier versions may be. */
+  refusal?: string;
+}
+
+/**
+ * Rows in DuckDB, in the staged form of `src/rows/staged-types.ts`. The query has the columns `version` (BIGINT: the
+ * commit whose diff the row belongs to), `n` (BIGINT: how many such rows, above 0), `row_id` (BIGINT or null), and
+ * `c0`, `c1`… for the schema's fields. It may be run more than once.
+ */
+export interface StagedRows {
+  schema: Schema;
+  /** `null` where there are no rows. */
+  query: string | null;
+}
+
+export interface StagedSnapshot {
+  rows: StagedRows;
+  /** How the rows were found: `audit.commits.method`. */
+  method: string;
+  /** Called once the rows are read. It fails if they may have come from another table, or be incomplete. */
+  confirm?(): Promise<void>;
+  /** Called when reading the rows fails. It throws a truer cause if it finds one, such as a file vacuumed meanwhile. */
+  diagnose?(): Promise<void>;
+}
+
+/** Rows may stand on both sides: capture nets them. */
+export interface StagedDiff extends Omit<StagedSnapshot, "rows"> {
+  /** How many of the commits are staged, from the first. Above 1, both schemas are the same. */
+  commits: number;
+  /** With the schema of the version before. For version 0, that is its own. */
+  removed: StagedRows;
+  added: StagedRows;
+  matchBy: MatchBy;
+  /** Rows carry row-tracking ids. */
+  hasRowIds: boolean;
+}

@@ -1,0 +1,61 @@
+// The staged form: how sources hand Delta values to DuckDB, so that equal values are equal there.
+//
+// - Columns are `c0`, `c1`… and struct fields `f0`, `f1`…, so that no user's name is ever SQL.
+// - A map is a list of `{k, v}`, sorted, since entry order is no change.
+// - Both timestamp types are TIMESTAMP, in UTC.
+// - A string that jsonb would refuse (NUL, invalid UTF-8) is chr(0) followed by its bytes in base64.
+// - A variant is its JSON text, keys sorted, so that equal values have equal text.
+import { AuditError } from "../model/errors.js";
+import { type DataType, decimalOf } from "../model/schema.js";
+import { eachElement } from "./sql-text.js";
+
+const ATOMIC = new Map([
+  ["boolean", "BOOLEAN"],
+  ["byte", "TINYINT"],
+  ["short", "SMALLINT"],
+  ["integer", "INTEGER"],
+  ["long", "BIGINT"],
+  ["float", "FLOAT"],
+  ["double", "DOUBLE"],
+  ["string", "VARCHAR"],
+  ["binary", "BLOB"],
+  ["date", "DATE"],
+  ["timestamp", "TIMESTAMP"],
+  ["timestamp_ntz", "TIMESTAMP"],
+  ["variant", "VARCHAR"],
+  ["void", "BOOLEAN"],
+]);
+
+export function stagedType(type: DataType): string {
+  if (typeof type !== "string") {
+    if (type.type === "array") return `${stagedType(type.elementType)}[]`;
+    if (type.type === "map") return `STRUCT(k ${stagedType(type.keyType)}, v ${stagedType(type.valueType)})[]`;
+    return `STRUCT(${type.fields.map((field, i) => `f${i} ${stagedType(field.type)}`).join(", ") || "f0 BOOLEAN"})`;
+  }
+  const decimal = decimalOf(type);
+  const staged = decimal ? `DECIMAL(${decimal.precision},${decimal.scale})` : ATOMIC.get(type);
+  if (staged) return staged;
+  throw new AuditError(
+    "unsupported",
+    `The table has a column of type ${type}, which delta-audit can't read. Upgrade delta-audit, or archive only who and when with "capture: commits".`,
+  );
+}
+
+export function stagedNull(type: DataType): string {
+  return `NULL::${stagedType(type)}`;
+}
+
+/** From a VARCHAR. */
+export function stagedString(text: string): string {
+  return `CASE WHEN contains(${text}, chr(0)) THEN chr(0) || to_base64(encode(${text})) ELSE ${text} END`;
+}
+
+/** From a BLOB that holds a string's bytes, valid UTF-8 or not. */
+export function stagedStringFromBytes(bytes: string): string {
+  return `CASE WHEN contains(coalesce(try(decode(${bytes})), chr(0)), chr(0)) THEN chr(0) || to_base64(${bytes}) ELSE try(decode(${bytes})) END`;
+}
+
+/** From a list of entries in any order, given how to stage each one's key and value. */
+export function stagedMap(entries: string, key: (entry: string) => string, value: (entry: string) => string): string {
+  return `list_sort(${eachElement(entries, (entry) => `struct_pack(k := ${key(entry)}, v := ${value(entry)})`)})`;
+}
