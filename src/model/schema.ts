@@ -28,6 +28,11 @@ export interface MapType {
 
 export type Schema = StructType;
 
+/** The archived type of a value that is stored as its keyed hash. */
+export const HASHED = "hashed";
+/** The archived type of a value whose changes are recorded, while it is not. */
+export const REDACTED = "redacted";
+
 export function structOf(fields: Field[]): StructType {
   return { type: "struct", fields };
 }
@@ -74,12 +79,16 @@ export function nesting(type: DataType): number {
   return typeof type === "string" ? 0 : 1 + childTypes(type).reduce((most, t) => Math.max(most, nesting(t)), 0);
 }
 
+export function containsType(type: DataType, atomic: string): boolean {
+  return type === atomic || childTypes(type).some((child) => containsType(child, atomic));
+}
+
 /** Names and types alone: the form that is archived, and is the same from every source. */
 export function logicalSchema(schema: Schema): Schema {
   return structOf(schema.fields.map(({ name, type }) => ({ name, type: logicalType(type) })));
 }
 
-function logicalType(type: DataType): DataType {
+export function logicalType(type: DataType): DataType {
   if (typeof type === "string") return type;
   if (type.type === "struct") return logicalSchema(type);
   if (type.type === "array") return { type: "array", elementType: logicalType(type.elementType) };

@@ -6,7 +6,7 @@
 // - A string that jsonb would refuse (NUL, invalid UTF-8) is chr(0) followed by its bytes in base64.
 // - A variant is its JSON text, keys sorted, so that equal values have equal text.
 import { AuditError } from "../model/errors.js";
-import { type DataType, decimalOf } from "../model/schema.js";
+import { type DataType, decimalOf, HASHED, REDACTED } from "../model/schema.js";
 import { eachElement } from "./sql-text.js";
 
 const ATOMIC = new Map([
@@ -24,6 +24,8 @@ const ATOMIC = new Map([
   ["timestamp_ntz", "TIMESTAMP"],
   ["variant", "VARCHAR"],
   ["void", "BOOLEAN"],
+  [HASHED, "VARCHAR"],
+  [REDACTED, "VARCHAR"],
 ]);
 
 export function stagedType(type: DataType): string {
@@ -58,4 +60,14 @@ export function stagedStringFromBytes(bytes: string): string {
 /** From a list of entries in any order, given how to stage each one's key and value. */
 export function stagedMap(entries: string, key: (entry: string) => string, value: (entry: string) => string): string {
   return `list_sort(${eachElement(entries, (entry) => `struct_pack(k := ${key(entry)}, v := ${value(entry)})`)})`;
+}
+
+/** From a variant's two Parquet blobs. A JSON null is staged as null, as the two are encoded alike. */
+export function stagedVariantFromBytes(metadata: string, value: string): string {
+  return `nullif(variant_to_json(${metadata}, ${value}), 'null')`;
+}
+
+/** From a VARCHAR that holds a variant's JSON. */
+export function stagedVariantFromJson(json: string): string {
+  return `nullif(variant_canonical_json(${json}), 'null')`;
 }

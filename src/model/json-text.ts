@@ -1,0 +1,50 @@
+// JSON is handled as text wherever parsing it would round a number.
+
+const STRING_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?/g;
+
+/** Rewrites each string of a JSON text. `rewrite` returns JSON text, or `null` to keep the string. */
+export function mapJsonStrings(json: string, rewrite: (value: string, isKey: boolean) => string | null): string {
+  return json.replace(STRING_TOKEN, (token, colon: string | undefined) => {
+    const value = JSON.parse(colon ? token.slice(0, -colon.length) : token) as string;
+    const rewritten = rewrite(value, colon !== undefined);
+    return rewritten === null ? token : rewritten + (colon ?? "");
+  });
+}
+
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** A string's bytes in the row encoding: a JSON string, or `{"$base64"}` where jsonb would refuse it. */
+export function encodeStringBytes(bytes: Uint8Array): string {
+  try {
+    if (!bytes.includes(0)) return JSON.stringify(utf8.decode(bytes));
+  } catch {
+    // Invalid UTF-8 is kept byte for byte below.
+  }
+  return `{"$base64":"${Buffer.from(bytes).toString("base64")}"}`;
+}
+
+/** An object's key must be a string, so any other encoded value stands there as its JSON text. */
+export function asJsonKey(encoded: string): string {
+  return encoded.startsWith('"') ? encoded : JSON.stringify(encoded);
+}
+
+/** The same JSON, with the strings that jsonb refuses (NUL, lone surrogates) in a form that it takes. */
+export function storableJson(json: string): string {
+  if (!/\\u(0000|d[89a-f])/i.test(json)) return json;
+  return mapJsonStrings(json, (value, isKey) => {
+    const encoded = encodeStringBytes(Buffer.from(value));
+    return isKey ? asJsonKey(encoded) : encoded;
+  });
+}
+
+/** One spelling for each value: no exponent, no trailing zeros, no negative zero. */
+export function canonicalNumber(number: string): string {
+  const [, sign = "", whole = "", fraction = "", exponent = "0"] =
+    /^(-?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i.exec(number) ?? [];
+  const point = whole.length + Number(exponent);
+  const digits = "0".repeat(Math.max(0, -point)) + (whole + fraction).padEnd(point, "0");
+  const before = digits.slice(0, Math.max(0, point)).replace(/^0+/, "") || "0";
+  const after = digits.slice(Math.max(0, point)).replace(/0+$/, "");
+  if (before === "0" && !after) return "0";
+  return sign + before + (after ? `.${after}` : "");
+}

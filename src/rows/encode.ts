@@ -1,0 +1,91 @@
+// The row encoding, as DuckDB expressions over staged values. No one DuckDB function is exact for every type, so
+// each leaf has its own.
+import { type DataType, decimalOf, hasAtomicKeys, HASHED, type MapType, REDACTED } from "../model/schema.js";
+import { storableJson } from "../model/json-text.js";
+import { eachElement, literal } from "./sql-text.js";
+
+/** JSON text, never SQL null. */
+export function encode(value: string, type: DataType): string {
+  return `coalesce(${encodeUnlessNull(value, type)}, 'null')`;
+}
+
+export function member(name: string, json: string): string {
+  return `${literal(`${storableJson(JSON.stringify(name))}:`)}, ${json}`;
+}
+
+/** An object of `[name, JSON text]` members. */
+export function jsonObject(members: [string, string][]): string {
+  return `concat('{', ${members.map(([name, json]) => member(name, json)).join(", ',', ") || "''"}, '}')`;
+}
+
+/** Joins `texts`, which are the JSON of `list`'s elements. */
+export function jsonList(list: string, texts: string, brackets: "[]" | "{}"): string {
+  return `CASE WHEN ${list} IS NOT NULL THEN concat('${brackets[0]}', list_aggregate(${texts}, 'string_agg', ','), '${brackets[1]}') END`;
+}
+
+export function mapEntry(map: MapType, key: string, value: string): string {
+  if (!hasAtomicKeys(map)) return `concat('{"key":', ${key}, ',"value":', ${value}, '}')`;
+  return `concat(CASE WHEN starts_with(${key}, '"') THEN ${key} ELSE to_json(${key})::VARCHAR END, ':', ${value})`;
+}
+
+export function encodeUnlessNull(value: string, type: DataType): string {
+  if (typeof type === "string") return encodeAtomic(value, type);
+  if (type.type === "struct") {
+    const members = type.fields.map((field, i): [string, string] => [field.name, encode(`${value}.f${i}`, field.type)]);
+    return `CASE WHEN ${value} IS NOT NULL THEN ${jsonObject(members)} END`;
+  }
+  if (type.type === "array") {
+    return jsonList(
+      value,
+      eachElement(value, (element) => encode(element, type.elementType)),
+      "[]",
+    );
+  }
+  const entries = eachElement(value, (entry) =>
+    mapEntry(type, encode(`${entry}.k`, type.keyType), encode(`${entry}.v`, type.valueType)),
+  );
+  return jsonList(value, entries, hasAtomicKeys(type) ? "{}" : "[]");
+}
+
+function encodeAtomic(value: string, type: string): string {
+  const decimal = decimalOf(type);
+  // With no digit before the point, DuckDB prints `.5`, which is no JSON.
+  if (decimal && decimal.precision === decimal.scale) return `replace(${value}::VARCHAR, '.', '0.')`;
+  switch (type) {
+    case "string":
+      return `CASE WHEN starts_with(${value}, chr(0)) THEN '{"$base64":"' || ${value}[2:] || '"}' ELSE to_json(${value})::VARCHAR END`;
+    case "double":
+      // `DOUBLE::VARCHAR` misprints some powers of two.
+      return real(value, `to_json(${value})::VARCHAR`);
+    case "float":
+      // `to_json` would widen it first.
+      return real(value, `${value}::VARCHAR`);
+    case "binary":
+      return `('"' || to_base64(${value}) || '"')`;
+    case "date":
+      return time(value, '-%m-%d"');
+    case "timestamp":
+      return time(value, '-%m-%dT%H:%M:%S.%fZ"');
+    case "timestamp_ntz":
+      return time(value, '-%m-%dT%H:%M:%S.%f"');
+    case "variant":
+      return value;
+    case HASHED:
+      return `('"' || ${value} || '"')`;
+    case REDACTED:
+      return `CASE WHEN ${value} IS NOT NULL THEN '"[redacted]"' END`;
+    default:
+      return `${value}::VARCHAR`;
+  }
+}
+
+function real(value: string, finite: string): string {
+  return `CASE WHEN ${value} = 0 THEN '0.0' WHEN isfinite(${value}) THEN ${finite} WHEN isnan(${value}) THEN '"NaN"' WHEN ${value} > 0 THEN '"Infinity"' WHEN ${value} < 0 THEN '"-Infinity"' END`;
+}
+
+// Years outside 0 to 9999 take ISO 8601's expanded form, as Spark prints them.
+function time(value: string, afterYear: string): string {
+  const usual = `${value} >= DATE '0001-01-01' AND ${value} < DATE '10000-01-01'`;
+  const year = `printf(CASE WHEN year(${value}) = 0 THEN '"%04d' ELSE '"%+05d' END, year(${value}))`;
+  return `CASE WHEN ${usual} THEN strftime(${value}, '"%Y${afterYear}') WHEN isfinite(${value}) THEN ${year} || strftime(${value}, '${afterYear}') ELSE '"' || ${value}::VARCHAR || '"' END`;
+}

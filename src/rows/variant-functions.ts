@@ -1,0 +1,34 @@
+import { BLOB, type DuckDBBlobValue, type DuckDBConnection, DuckDBScalarFunction, VARCHAR } from "@duckdb/node-api";
+import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
+import { refusal } from "./duckdb-errors.js";
+import { canonicalJson, variantToJson } from "./variant.js";
+
+/** The functions that `staged-types.ts` calls on variants. */
+export function registerVariantFunctions(connection: DuckDBConnection): void {
+  const bytes = (blob: DuckDBValue | undefined): Buffer => Buffer.from((blob as DuckDBBlobValue).bytes);
+  register(connection, "variant_to_json", [BLOB, BLOB], ([meta, value]) => variantToJson(bytes(meta), bytes(value)));
+  register(connection, "variant_canonical_json", [VARCHAR], ([json]) => canonicalJson(json as string));
+}
+
+function register(
+  connection: DuckDBConnection,
+  name: string,
+  parameterTypes: DuckDBType[],
+  convert: (values: DuckDBValue[]) => string,
+): void {
+  connection.registerScalarFunction(
+    DuckDBScalarFunction.create({
+      name,
+      parameterTypes,
+      returnType: VARCHAR,
+      mainFunction(call, input, output) {
+        try {
+          input.getRows().forEach((row, index) => output.setItem(index, row.includes(null) ? null : convert(row)));
+          output.flush();
+        } catch {
+          call.setError(refusal("corrupt", "A variant value can't be decoded. Check the table with its own engine."));
+        }
+      },
+    }),
+  );
+}
