@@ -14,7 +14,16 @@ TEXTS = ["", "a", "b", "it's", 'say "hi"', "tab\there", "line\nbreak", "é😀"]
 
 class RandomTable:
     # How often each operation is drawn.
-    weights = {"insert": 4, "update": 4, "delete": 3, "merge": 3, "overwrite": 1, "restore": 1, "optimize": 1, "add-column": 1}
+    weights = {
+        "insert": 4,
+        "update": 4,
+        "delete": 3,
+        "merge": 3,
+        "overwrite": 1,
+        "restore": 1,
+        "optimize": 1,
+        "add-column": 1,
+    }
 
     def __init__(self, path, seed):
         self.path = path
@@ -60,7 +69,8 @@ class RandomTable:
 
     def rows(self, ids, columns):
         return [
-            {name: self.value(kind) for name, kind in columns.items()} | {"id": id, "p": self.draw.choice(["x", "y z", None])}
+            {name: self.value(kind) for name, kind in columns.items()}
+            | {"id": id, "p": self.draw.choice(["x", "y z", None])}
             for id in ids
         ]
 

@@ -5,6 +5,7 @@ This is the tests' oracle, so it shares nothing with the product.
 
 import base64
 import datetime
+import decimal
 import json
 import math
 import struct
@@ -21,7 +22,9 @@ def latest_version(path):
 
 
 def spark_snapshot(spark, path, version):
-    return encode_rows(spark.read.format("delta").option("versionAsOf", version).load(str(path)).toArrow())
+    # The public toArrow() fails on a null variant.
+    batches = spark.read.format("delta").option("versionAsOf", version).load(str(path))._collect_as_arrow()
+    return encode_rows(pa.Table.from_batches(batches)) if batches else []
 
 
 def delta_rs_snapshot(path, version):
@@ -78,12 +81,15 @@ def _float(value, single):
         return "0"
     if not single:
         return repr(value)
-    return next(text for text in (f"{value:.{digits}e}" for digits in range(9)) if _as_single(text) == value)
+    # At a power of two the gap above is twice the gap below, so rounding up may fit where the nearest doesn't.
+    roundings = (decimal.ROUND_HALF_EVEN, decimal.ROUND_UP)
+    shorter = (decimal.Context(digits, way).create_decimal(value) for digits in range(1, 10) for way in roundings)
+    return repr(float(next(number for number in shorter if _as_single(number) == value)))
 
 
-def _as_single(text):
+def _as_single(number):
     try:
-        return struct.unpack("f", struct.pack("f", float(text)))[0]
+        return struct.unpack("f", struct.pack("f", float(number)))[0]
     except OverflowError:
         return math.inf
 
@@ -109,5 +115,6 @@ def _struct(scalar):
     if any(b"variant" in (field.metadata or {}) for field in scalar.type):
         from pyspark.sql.types import VariantVal
 
-        return VariantVal(scalar["value"].as_py(), scalar["metadata"].as_py()).toJson()
+        with decimal.localcontext(decimal.Context(prec=38)):
+            return VariantVal(scalar["value"].as_py(), scalar["metadata"].as_py()).toJson()
     return _object((field.name, _encode(scalar[index])) for index, field in enumerate(scalar.type))

@@ -7,6 +7,7 @@ PROPERTIES = {
     "delta.enableDeletionVectors": "true",
     "delta.columnMapping.mode": "name",
     "delta.enableTypeWidening": "true",
+    "delta.feature.timestampNtz": "supported",
 }
 
 
@@ -37,7 +38,9 @@ class SparkTable(RandomTable):
         return {field.name: field.dataType.jsonValue() for field in self.spark.table(self.name).schema}
 
     def select(self, ids, columns):
-        rows = (", ".join(literal(row[name], kind) for name, kind in columns.items()) for row in self.rows(ids, columns))
+        rows = (
+            ", ".join(literal(row[name], kind) for name, kind in columns.items()) for row in self.rows(ids, columns)
+        )
         return f"SELECT * FROM VALUES ({'), ('.join(rows)}) AS r({', '.join(columns)})"
 
     def insert(self):
