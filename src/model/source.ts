@@ -28,6 +28,11 @@ export interface Source {
   close(): Promise<void>;
 }
 
+export interface Sources {
+  of(table: TableSettings, signal: AbortSignal): Promise<Source>;
+  close(): Promise<void>;
+}
+
 export interface DiscoveredTable {
   name: string;
   location: string;

@@ -1,0 +1,59 @@
+import pMap from "p-map";
+import { AuditError } from "../../model/errors.js";
+import { type History, type HistoryEntry, isSameCommit, type KnownCommit, unreadEntry } from "../../model/history.js";
+import type { Start } from "../../model/settings.js";
+import { historyEntry } from "./commit-info.js";
+import type { DeltaLog, LogListing } from "./delta-log.js";
+
+const PAGE = 1000;
+
+/** With nothing new, this is one listing and one read, however long the log. */
+export async function readHistory(log: DeltaLog, known: KnownCommit | null, start: Start): Promise<History> {
+  if (!known) {
+    const listing = await log.listAll();
+    return page(log, listing, start === "latest" ? latestOf(listing) : start === "earliest" ? 0 : start, false);
+  }
+  const recent = await log.list(known.version);
+  // With no commit from the known one on, the versions have started again.
+  if (recent.commits.size === 0) return page(log, await log.listAll(), 0, true);
+  const history = await page(log, recent, known.version + 1, false);
+  // Read last, so that it vouches for the entries: had the table been replaced meanwhile, this would differ.
+  const again = known.fingerprint === null ? null : await log.commit(known.version);
+  const entry = again && historyEntry(known.version, again, recent.commits.get(known.version));
+  return !entry || isSameCommit(known, entry) ? history : page(log, await log.listAll(), 0, true);
+}
+
+function latestOf({ commits }: LogListing): number {
+  return [...commits.keys()].at(-1) ?? -1;
+}
+
+async function page(log: DeltaLog, listing: LogListing, from: number, restarted: boolean): Promise<History> {
+  const latest = latestOf(listing);
+  const versions = [...listing.commits.keys()].filter((version) => version >= from).slice(0, PAGE);
+  const read = async (version: number): Promise<HistoryEntry | AuditError | null> => {
+    try {
+      const commit = await log.commit(version);
+      return commit && historyEntry(version, commit, listing.commits.get(version));
+    } catch (error) {
+      if (!(error instanceof AuditError) || error.kind !== "corrupt") throw error;
+      // The newest commit may still be being written. An older one must not hide who made the later ones.
+      return version === latest ? error : unreadEntry(version);
+    }
+  };
+  const entries: HistoryEntry[] = [];
+  for (const found of await pMap(versions, read, { concurrency: 16 })) {
+    if (found instanceof AuditError) {
+      // What came before it is stored first; the next page then starts here, and fails.
+      if (entries.length === 0) throw found;
+    } else if (found) {
+      // A listing can miss a file that was written while it ran, so a hole is believed only after a direct read.
+      for (let missed = (entries.at(-1)?.version ?? from - 1) + 1; missed < found.version; missed++) {
+        const entry = await read(missed);
+        if (!entry || entry instanceof AuditError) break;
+        entries.push(entry);
+      }
+      entries.push(found);
+    }
+  }
+  return { entries, latest, restarted };
+}

@@ -1,0 +1,90 @@
+import { AuditError } from "../../model/errors.js";
+import type { Workspace } from "../../model/workspace.js";
+import { literal } from "../../rows/sql-text.js";
+
+/** A column as DuckDB presents it, with the field id that DuckDB's own types leave out. */
+export interface ParquetColumn {
+  name: string;
+  id: number | null;
+  shape:
+    | { kind: "atomic"; type: string }
+    | { kind: "struct"; fields: ParquetColumn[] }
+    | { kind: "list"; element: ParquetColumn }
+    | { kind: "map"; key: ParquetColumn; value: ParquetColumn };
+}
+
+export interface ParquetFooter {
+  /** Equal for files that one `read_parquet` may read together. */
+  layout: string;
+  rows: number;
+  /** The largest row group, uncompressed. */
+  block: { bytes: number; rows: number };
+  /** Spark's notes on how it wrote dates and times. */
+  writer: Record<string, string | undefined>;
+}
+
+/** name, repetition, children, converted type, field id, DuckDB's type */
+type SchemaElement = [string, string | null, number | null, string | null, number | null, string | null];
+
+const WRITER_KEYS = ["version", "legacyDateTime", "legacyINT96", "timeZone"].map((key) => `'org.apache.spark.${key}'`);
+
+export function fileList(paths: string[]): string {
+  return `[${paths.map(literal).join(", ")}]`;
+}
+
+/** By path. */
+export async function readFooters(workspace: Workspace, paths: string[]): Promise<Map<string, ParquetFooter>> {
+  const rows = await workspace.query<{ path: string; rows: bigint; layout: string; block: string; writer: string }>(`
+    SELECT parquet_file_metadata[1].file_name AS path, parquet_file_metadata[1].num_rows AS rows,
+      to_json(list_transform(parquet_schema, lambda e: json_array(e.name, e.repetition_type, e.num_children,
+        e.converted_type, e.field_id, CASE WHEN e.type = 'INT96' THEN e.type
+          WHEN e.type IS NOT NULL OR e.duckdb_type = 'VARIANT' THEN e.duckdb_type END)))::VARCHAR AS layout,
+      to_json(list_max(list_transform(parquet_metadata, lambda g: {bytes: g.row_group_bytes, rows: g.row_group_num_rows})))::VARCHAR AS block,
+      to_json([[kv.key::VARCHAR, kv.value::VARCHAR] FOR kv IN parquet_kv_metadata IF kv.key::VARCHAR IN (${WRITER_KEYS.join()})])::VARCHAR AS writer
+    FROM parquet_full_metadata(${fileList(paths)})`);
+  return new Map(
+    rows.map((row) => [
+      row.path,
+      {
+        layout: row.layout,
+        rows: Number(row.rows),
+        block: (JSON.parse(row.block) as ParquetFooter["block"] | null) ?? { bytes: 0, rows: 0 },
+        writer: Object.fromEntries((JSON.parse(row.writer) as [string, string][] | null) ?? []),
+      },
+    ]),
+  );
+}
+
+/** The top-level columns of a layout. Lists follow the backward-compatibility rules of Parquet's LogicalTypes.md. */
+export function columnsOf(layout: string): ParquetColumn[] {
+  interface Node {
+    element: SchemaElement;
+    children: Node[];
+  }
+  const elements = (JSON.parse(layout) as SchemaElement[]).values();
+
+  function nextNode(): Node {
+    const { value: element } = elements.next();
+    if (!element) throw new AuditError("corrupt", "A Parquet file's schema is cut short. Restore the file.");
+    return { element, children: Array.from({ length: element[2] ?? 0 }, nextNode) };
+  }
+
+  function column(node: Node, isElement = false): ParquetColumn {
+    const [name, repetition, , converted, id, type] = node.element;
+    const [first] = node.children;
+    const [inner, second] = first?.children ?? [];
+    if (repetition === "REPEATED" && !isElement)
+      return { name, id, shape: { kind: "list", element: column(node, true) } };
+    if (type !== null || !first) return { name, id, shape: { kind: "atomic", type: type ?? "NULL" } };
+    if (converted?.startsWith("MAP") && inner && second) {
+      return { name, id, shape: { kind: "map", key: column(inner), value: column(second) } };
+    }
+    if (converted === "LIST") {
+      const isWrapper = inner && !second && first.element[0] !== "array" && first.element[0] !== `${name}_tuple`;
+      return { name, id, shape: { kind: "list", element: isWrapper ? column(inner) : column(first, true) } };
+    }
+    return { name, id, shape: { kind: "struct", fields: node.children.map((child) => column(child)) } };
+  }
+
+  return nextNode().children.map((child) => column(child));
+}

@@ -1,0 +1,81 @@
+// What a table's protocol and metadata say: its schema, and whether we may read it.
+import { AuditError } from "../../model/errors.js";
+import { type DataType, type Field, type Schema, structOf } from "../../model/schema.js";
+import type { Metadata, Protocol } from "./actions.js";
+
+const READER_FEATURES = new Set([
+  "columnMapping",
+  "deletionVectors",
+  "timestampNtz",
+  "typeWidening",
+  "typeWidening-preview",
+  "v2Checkpoint",
+  "vacuumProtocolCheck",
+  "variantShredding",
+  "variantShredding-preview",
+  "variantType",
+  "variantType-preview",
+]);
+
+/** Why a table with this protocol can't be read from storage, if so. */
+export function refusalOf({ minReaderVersion, readerFeatures }: Protocol): string | undefined {
+  const unknown = readerFeatures.filter((feature) => !READER_FEATURES.has(feature));
+  const managed = unknown.find((feature) => /^catalog(Managed|Owned)/.test(feature));
+  const cure = 'Read it through a SQL warehouse instead, with "table: catalog.schema.table".';
+  if (managed) return `The table is catalog-managed (${managed}), so its storage does not show every commit. ${cure}`;
+  const needs = [
+    ...(minReaderVersion > 3 ? [`reader version ${minReaderVersion}`] : []),
+    ...unknown.map((feature) => `the reader feature ${feature}`),
+  ];
+  if (needs.length > 0) return `The table needs ${needs.join(" and ")}, which delta-audit does not know. ${cure}`;
+  return undefined;
+}
+
+export function columnMappingMode({ configuration }: Metadata): "none" | "name" | "id" {
+  const mode = configuration["delta.columnMapping.mode"]?.toLowerCase();
+  return mode === "name" || mode === "id" ? mode : "none";
+}
+
+/** The column in which rewritten files keep their rows' ids, if row ids can be relied on. */
+export function rowIdColumn({ configuration }: Metadata): string | null {
+  if (configuration["delta.enableRowTracking"]?.toLowerCase() !== "true") return null;
+  return configuration["delta.rowTracking.materializedRowIdColumnName"] ?? "";
+}
+
+export function schemaOf(metadata: Metadata): Schema {
+  const isMapped = columnMappingMode(metadata) !== "none";
+
+  function readField(json: { name: unknown; type: unknown; metadata?: Record<string, unknown> }): Field {
+    const id = json.metadata?.["delta.columnMapping.id"];
+    const physicalName = json.metadata?.["delta.columnMapping.physicalName"];
+    if (typeof json.name !== "string") throw new TypeError("a field has no name");
+    const field = { name: json.name, type: readType(json.type) };
+    if (!isMapped || typeof id !== "number" || typeof physicalName !== "string") return field;
+    return { ...field, id, physicalName };
+  }
+
+  function readType(json: unknown): DataType {
+    if (typeof json === "string") return atomicName(json);
+    const { type, fields, elementType, keyType, valueType, sqlType } = json as Record<string, unknown>;
+    if (type === "struct") return structOf((fields as Parameters<typeof readField>[0][]).map(readField));
+    if (type === "array") return { type, elementType: readType(elementType) };
+    if (type === "map") return { type, keyType: readType(keyType), valueType: readType(valueType) };
+    if (type === "udt") return readType(sqlType);
+    throw new TypeError("unknown type");
+  }
+
+  try {
+    const schema = metadata.schemaString ? readType(JSON.parse(metadata.schemaString)) : structOf([]);
+    if (typeof schema !== "string" && schema.type === "struct") return schema;
+  } catch {
+    // Reported below.
+  }
+  throw new AuditError("corrupt", "The table's schema in its log can't be read. Check the table with its own engine.");
+}
+
+function atomicName(name: string): string {
+  if (/^(var)?char\(\d+\)$|^string collate /i.test(name)) return "string";
+  if (name === "decimal") return "decimal(10,0)";
+  if (name === "null") return "void";
+  return name === "timestampNtz" ? "timestamp_ntz" : name.replace(/, /, ",");
+}
