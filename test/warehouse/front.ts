@@ -1,0 +1,178 @@
+// The HTTPS face of the test warehouse. It checks credentials, and mends the few places where open-source Spark's
+// Thrift differs from Databricks'. It never rewrites SQL or rows, unless a test has asked it for a fault.
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { createServer, type Server } from "node:https";
+import { connect, type AddressInfo, type Socket } from "node:net";
+import { ArrowEncoder } from "./arrow.js";
+import type { Certificate } from "./certificate.js";
+import { Faults, type Fault } from "./faults.js";
+import { decode, encode, refusal, types, type Message } from "./thrift.js";
+
+/** Two warehouses over the same tables, which differ in how they encode results. */
+export const HTTP_PATHS = { arrow: "/sql/1.0/warehouses/arrow", columns: "/sql/1.0/warehouses/columns" };
+const HIVE_PROTOCOL_V10 = 9;
+
+interface Operation {
+  statement: string;
+  session: string;
+  encoder?: ArrowEncoder;
+  chunks: number;
+  lastChunk?: any;
+}
+
+const idOf = (handle: any): string => (handle.sessionId ?? handle.operationId).guid.toString("hex");
+
+export class Front {
+  readonly token = `dapi${randomBytes(16).toString("hex")}`;
+  readonly principal = { clientId: "delta-audit-test", clientSecret: randomBytes(16).toString("hex") };
+  readonly faults = new Faults();
+  /** Every statement received, oldest first. */
+  readonly statements: { sql: string; path: string; tags?: string }[] = [];
+  /** Every token handed out, by the path that it was asked at. */
+  readonly grants: { path: string; scope: string | null }[] = [];
+  sessionsOpened = 0;
+  tokenLifetimeSeconds = 3600;
+  private readonly tokens = new Set([this.token]);
+  private readonly sessions = new Map<string, Socket>();
+  private readonly operations = new Map<string, Operation>();
+  private readonly server: Server;
+
+  constructor(
+    private readonly sparkPort: number,
+    certificate: Certificate,
+  ) {
+    this.server = createServer(certificate, (request, response) => {
+      this.serve(request, response).catch((error) => response.writeHead(502).end(String(error)));
+    });
+    this.server.keepAliveTimeout = 600_000;
+  }
+
+  async listen(): Promise<number> {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  /** What a warehouse does when it stops, or when sessions have been idle too long. */
+  expireSessions(): void {
+    for (const socket of this.sessions.values()) socket.destroy();
+    this.sessions.clear();
+  }
+
+  async close(): Promise<void> {
+    this.expireSessions();
+    this.server.closeAllConnections();
+    await once(this.server.close(), "close");
+  }
+
+  private async serve(request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const path = new URL(request.url!, "https://front").pathname;
+    const bytes = Buffer.concat(await request.toArray());
+    if (path.endsWith("/token")) return this.grant(path, request, new URLSearchParams(bytes.toString()), response);
+    if (!this.tokens.has(request.headers.authorization?.replace(/^Bearer /, "") ?? "")) {
+      return response.writeHead(401).end("Credential was not sent or was of an unsupported type");
+    }
+    if (!Object.values(HTTP_PATHS).includes(path)) return response.writeHead(404).end("No such warehouse");
+
+    const message = decode(bytes, "Req");
+    const { call, body } = message;
+    const operation = body.operationHandle && this.operations.get(idOf(body.operationHandle));
+    if (call === "ExecuteStatement") {
+      this.statements.push({ sql: body.statement, path, tags: body.confOverlay?.query_tags });
+    }
+    const fault = this.faults.take(call, body.statement ?? operation?.statement, operation?.chunks);
+    await fault?.before?.();
+    if (fault?.httpStatus) return response.writeHead(fault.httpStatus).end();
+    if (fault?.effect === "hang") return;
+    if (fault?.effect === "expire") this.expireSessions();
+    if (fault?.rewrite) body.statement = fault.rewrite(body.statement);
+
+    const answer = await this.answer(message, path, operation, fault);
+    const encoded = encode({ ...message, body: answer }, "Resp");
+    response.writeHead(200, { "Content-Type": "application/x-thrift", "Content-Length": encoded.length });
+    if (fault?.effect !== "disconnect") return response.end(encoded);
+    response.write(encoded.subarray(0, encoded.length >> 1), () => response.destroy());
+  }
+
+  private async answer(message: Message, path: string, operation?: Operation, fault?: Fault): Promise<any> {
+    const { call, body } = message;
+    if (fault?.error) return refusal(call, fault.error);
+    if (call === "OpenSession") return this.openSession(message);
+    const session = body.sessionHandle ? idOf(body.sessionHandle) : operation?.session;
+    if (!session || !this.sessions.has(session)) {
+      return refusal(call, `Invalid ${body.sessionHandle ? "SessionHandle" : "OperationHandle"}: it has expired`);
+    }
+    if (call === "FetchResults") return this.fetchResults(message, operation!, fault);
+
+    const answer = await this.askSpark(message);
+    if (call === "ExecuteStatement" && answer.operationHandle) {
+      this.operations.set(idOf(answer.operationHandle), { statement: body.statement, session, chunks: 0 });
+    } else if (call === "GetResultSetMetadata") {
+      // The driver counts columns from 1, and needs to be told the format.
+      answer.schema?.columns.forEach((column: any, index: number) => (column.position = index + 1));
+      answer.resultFormat = types.TSparkRowSetType.COLUMN_BASED_SET;
+      if (path === HTTP_PATHS.arrow && answer.schema) {
+        operation!.encoder = new ArrowEncoder(answer.schema.columns);
+        answer.resultFormat = types.TSparkRowSetType.ARROW_BASED_SET;
+        answer.arrowSchema = operation!.encoder.schemaBytes;
+      }
+    } else if (call === "CloseOperation") {
+      this.operations.delete(idOf(body.operationHandle));
+    } else if (call === "CloseSession") {
+      this.sessions.get(session)?.destroy();
+      this.sessions.delete(session);
+    }
+    return answer;
+  }
+
+  private async openSession(message: Message): Promise<any> {
+    message.body.client_protocol = HIVE_PROTOCOL_V10;
+    // Spark ends a session when the connection that opened it closes.
+    const socket = connect(this.sparkPort, "127.0.0.1");
+    socket.write(encode(message, "Req"));
+    const answer = decode((await once(socket, "data"))[0], "Resp").body;
+    socket.on("error", () => socket.destroy());
+    if (answer.sessionHandle) this.sessions.set(idOf(answer.sessionHandle), socket);
+    this.sessionsOpened++;
+    return answer;
+  }
+
+  private async fetchResults(message: Message, operation: Operation, fault?: Fault): Promise<any> {
+    operation.chunks++;
+    if (fault?.effect === "repeat-chunk") return operation.lastChunk;
+    const answer = await this.askSpark(message);
+    if (fault?.effect === "replace-chunk") return operation.lastChunk;
+    if (!answer.results) return answer;
+    if (fault?.effect === "end-early") answer.results.columns = [];
+    if (operation.encoder) {
+      answer.results.arrowBatches = operation.encoder.batches(answer.results.columns ?? []);
+      answer.results.columns = null;
+      answer.hasMoreRows = answer.results.arrowBatches.length > 0;
+    }
+    return (operation.lastChunk = answer);
+  }
+
+  private async askSpark(message: Message): Promise<any> {
+    const socket = connect(this.sparkPort, "127.0.0.1").end(encode(message, "Req"));
+    return decode(Buffer.concat(await socket.toArray()), "Resp").body;
+  }
+
+  /** OAuth's client-credentials grant: Databricks takes the secret in a header, and Entra ID in the form. */
+  private grant(path: string, request: IncomingMessage, form: URLSearchParams, response: ServerResponse): unknown {
+    const given =
+      path === "/oidc/v1/token"
+        ? Buffer.from(request.headers.authorization?.replace(/^Basic /, "") ?? "", "base64").toString()
+        : `${form.get("client_id")}:${form.get("client_secret")}`;
+    const { clientId, clientSecret } = this.principal;
+    if (given !== `${clientId}:${clientSecret}` || form.get("grant_type") !== "client_credentials") {
+      return response.writeHead(401).end(JSON.stringify({ error: "invalid_client" }));
+    }
+    const token = randomBytes(16).toString("hex");
+    this.tokens.add(token);
+    this.grants.push({ path, scope: form.get("scope") });
+    return response.end(
+      JSON.stringify({ access_token: token, token_type: "Bearer", expires_in: this.tokenLifetimeSeconds }),
+    );
+  }
+}
