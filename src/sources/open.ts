@@ -1,4 +1,3 @@
-import { AuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
 import type { Source, Sources } from "../model/source.js";
 import type { Telemetry } from "../model/telemetry.js";
@@ -13,13 +12,17 @@ export interface SourceDependencies {
 }
 
 /** The one place that picks a table's source. */
-export function openSources({ engine }: SourceDependencies): Sources {
+export function openSources({ engine, env, telemetry }: SourceDependencies): Sources {
   const storage = new StorageSource(engine, openStore);
+  let warehouse: Promise<Source> | undefined;
   return {
     of(table: TableSettings): Promise<Source> {
       if (table.locatedBy === "path") return Promise.resolve(storage);
-      throw new AuditError("unsupported", `${table.location} is a catalog name. Give the table's path.`);
+      // The driver takes a while to load, and a run on storage alone never needs it.
+      return (warehouse ??= import("./databricks/index.js").then((m) => m.databricksSource({ env, telemetry })));
     },
-    close: () => storage.close(),
+    async close(): Promise<void> {
+      await Promise.all([storage.close(), warehouse?.then((source) => source.close())]);
+    },
   };
 }

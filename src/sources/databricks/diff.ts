@@ -1,0 +1,171 @@
+// Picks the cheapest safe way to diff the commits at the head of a run.
+import { AuditError, type LossError } from "../../model/errors.js";
+import type { KnownCommit } from "../../model/history.js";
+import type { Schema } from "../../model/schema.js";
+import type { StagedDiff } from "../../model/source.js";
+import type { Workspace } from "../../model/workspace.js";
+import { isOn, type TableFacts } from "./facts.js";
+import { StatementError } from "./failures.js";
+import { diffByFeed, needsRowIds, suitsFeed } from "./feed.js";
+import { entriesSince } from "./history.js";
+import { identifyByHistory, identifyByPlace, restoredVersion, undoRename } from "./lineage.js";
+import { changesColumns, changesNoRow, changesNothing, isAppend, movesColumns, replacesTable } from "./operations.js";
+import { isOutOfReach, learnReach } from "./reach.js";
+import { guessShape, onGuess, readShapes, sameShape, type Shape } from "./shape.js";
+import type { WarehouseTable } from "./table.js";
+import { diffByTimeTravel, noChanges, versionsAround } from "./time-travel.js";
+
+/** Each version in a time-travel statement scans the table, and the statement has one time-out. */
+const MAX_TIME_TRAVEL_RUN = 4;
+const MAX_FEED_RUN = 1000;
+
+export class Differ {
+  private readonly first: KnownCommit;
+
+  constructor(
+    private readonly table: WarehouseTable,
+    private readonly facts: TableFacts,
+    private readonly commits: [KnownCommit, ...KnownCommit[]],
+    private readonly workspace: Workspace,
+  ) {
+    this.first = commits[0];
+  }
+
+  async stage(): Promise<StagedDiff> {
+    try {
+      return (await this.fromFeed()) ?? (await this.fromTimeTravel());
+    } catch (error) {
+      if (!isOutOfReach(error)) throw error;
+      return this.withoutPredecessor(error);
+    }
+  }
+
+  /** Where the feed fails a run, a shorter run may lie before the fault. */
+  private async fromFeed(): Promise<StagedDiff | undefined> {
+    const { memory, telemetry, settings } = this.table;
+    for (;;) {
+      const most = memory.feedRun ?? MAX_FEED_RUN;
+      const run = leading(this.commits, most, (commit) => this.mayUseFeed(commit));
+      if (run.every(changesNoRow)) return undefined;
+      const diff = await this.readFeed(run).catch((error: unknown) => {
+        if (!isFeedFailure(error)) throw error;
+      });
+      memory.feedRun = diff ? Math.min(8 * most, MAX_FEED_RUN) : Math.max(run.length >> 1, MAX_TIME_TRAVEL_RUN);
+      if (diff) return diff;
+      if (run.length > MAX_TIME_TRAVEL_RUN) continue;
+      memory.badFeed = { from: this.first.version, to: this.first.version + run.length - 1 };
+      const fields = { table: settings.name, ...memory.badFeed };
+      telemetry.log("info", "The change feed can't serve these versions, so time travel does", fields);
+      return undefined;
+    }
+  }
+
+  private async readFeed(run: KnownCommit[]): Promise<StagedDiff | undefined> {
+    const { table, first, workspace } = this;
+    const attempt = async (shape: Shape): Promise<{ diff?: StagedDiff }> => {
+      const diff = await diffByFeed(table, run, { shape, canReadBefore: true }, workspace);
+      if (!diff || (shape.hasRowIds && (await needsRowIds(diff, this.key, workspace)))) return {};
+      return { diff };
+    };
+    const guessed = await onGuess(this.guess(first.version), attempt);
+    if (guessed) return guessed.diff;
+    const ends = [Math.max(0, first.version - 1), first.version + run.length - 1];
+    const [before, after] = await readShapes(table, ends, workspace);
+    return after && sameShape(before, after) ? (await attempt(after)).diff : undefined;
+  }
+
+  private async fromTimeTravel(): Promise<StagedDiff> {
+    const { table, first, workspace } = this;
+    const standsAlone = (commit: KnownCommit): boolean => changesColumns(commit) || movesColumns(commit);
+    const mayJoin = (commit: KnownCommit): boolean =>
+      !standsAlone(first) &&
+      !standsAlone(commit) &&
+      replacesTable(commit) === replacesTable(first) &&
+      changesNoRow(commit) === changesNoRow(first) &&
+      (changesNoRow(commit) || !this.mayUseFeed(commit));
+    const run = leading(this.commits, MAX_TIME_TRAVEL_RUN, (commit) => commit === first || mayJoin(commit));
+    const attempt = async (shapes: (Shape | undefined)[]): Promise<StagedDiff> => {
+      const [before, after, ...later] = first.version === 0 ? [shapes[0], ...shapes] : shapes;
+      if (!before || !after) throw table.incomplete();
+      const alike = sameShape(before, after) ? leading(later, Infinity, (shape) => sameShape(shape, after)) : [];
+      const identified = await this.identify(before.schema, after.schema);
+      return diffByTimeTravel(table, run.slice(0, 1 + alike.length), { before, after, identified }, workspace);
+    };
+
+    // Where no row is read, nothing would check a guess.
+    const versions = versionsAround(run);
+    const guesses = standsAlone(first) || changesNoRow(first) ? [] : versions.map((version) => this.guess(version));
+    const guessed = await onGuess(guesses[0] && guesses, attempt);
+    return guessed ?? attempt(await readShapes(table, versions, workspace));
+  }
+
+  /** The quiet-table trap: the version before the first is out of reach, though the first itself may not be. */
+  private async withoutPredecessor(loss: LossError): Promise<StagedDiff> {
+    const { table, first, workspace } = this;
+    const [shape] = await readShapes(table, [first.version], workspace).catch(async (error: unknown) => {
+      const newest = first.version + this.commits.length - 1;
+      if (isOutOfReach(error)) await learnReach(table, { version: first.version, error, newest }, workspace);
+      throw error;
+    });
+    if (!shape) throw loss;
+    if (changesNothing(first)) return noChanges(1, shape.schema, shape.schema);
+    const renamed = first.operation === "RENAME COLUMN" ? undoRename(shape.schema, first) : undefined;
+    if (renamed) return noChanges(1, identifyByPlace(renamed), identifyByPlace(shape.schema));
+    if (!this.feedIsOn || !suitsFeed(first)) throw loss;
+    const diff = await diffByFeed(table, [first], { shape, canReadBefore: false }, workspace).catch(
+      (error: unknown) => {
+        if (!isFeedFailure(error) && !isOutOfReach(error)) throw error;
+      },
+    );
+    if (!diff) throw loss;
+    return diff;
+  }
+
+  private async identify(before: Schema, after: Schema): Promise<[Schema, Schema] | undefined> {
+    const { operation, version } = this.first;
+    if (operation === "RENAME COLUMN") return [identifyByPlace(before), identifyByPlace(after)];
+    if (operation !== "RESTORE") return undefined;
+    // The version that was restored may itself lie before an earlier RESTORE's, and so on back.
+    for (let since = restoredVersion(this.first, []) ?? 0; ;) {
+      const entries = (await entriesSince(this.table, since)).filter((entry) => entry.version <= version);
+      const restores = entries.filter((entry) => entry.operation === "RESTORE" && entry.version >= since);
+      const oldest = Math.min(since, ...restores.map((entry) => restoredVersion(entry, entries) ?? 0));
+      if (oldest === since) return identifyByHistory(before, after, version, entries);
+      since = oldest;
+    }
+  }
+
+  /** The catalog tells today's columns, which are no guide to those before a change that is still to come. */
+  private guess(version: number): Shape | undefined {
+    return guessShape(this.table, this.commits.some(changesColumns) ? undefined : this.facts, version);
+  }
+
+  private mayUseFeed(commit: KnownCommit): boolean {
+    const { badFeed } = this.table.memory;
+    if (!this.feedIsOn || !suitsFeed(commit)) return false;
+    if (badFeed && commit.version >= badFeed.from && commit.version <= badFeed.to) return false;
+    // With no key, row ids are what pairs an update's two rows, and the feed has none.
+    const needsIds = isOn(this.facts, "delta.enableRowTracking") && this.key.length === 0;
+    return !needsIds || commit.version === 0 || isAppend(commit) || changesNothing(commit);
+  }
+
+  private get feedIsOn(): boolean {
+    return isOn(this.facts, "delta.enableChangeDataFeed");
+  }
+
+  private get key(): string[] {
+    return this.table.settings.key ?? this.facts.primaryKey;
+  }
+}
+
+/** The feed was off then, spans a change of columns, or has lost a file: time travel may still work. */
+function isFeedFailure(error: unknown): boolean {
+  return (
+    error instanceof StatementError || (error instanceof AuditError && error.kind === "loss" && !isOutOfReach(error))
+  );
+}
+
+function leading<T>(items: T[], most: number, fits: (item: T) => boolean): T[] {
+  const end = items.findIndex((item, index) => index >= most || !fits(item));
+  return end < 0 ? items : items.slice(0, end);
+}

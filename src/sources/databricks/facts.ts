@@ -1,0 +1,98 @@
+// What the catalog says of a table now: its columns, key, properties, and any rule that hides part of it.
+import { type Field, type Schema, structOf } from "../../model/schema.js";
+import { StatementError } from "./failures.js";
+import { textOf } from "./history-entry.js";
+import { isPathName } from "./names.js";
+import type { Row } from "./session.js";
+import type { WarehouseTable } from "./table.js";
+import { parseType } from "./type-text.js";
+
+export interface TableFacts {
+  /** Absent where DESCRIBE shortened a type. */
+  schema: Schema | undefined;
+  primaryKey: string[];
+  /** Those that start with `delta.`. */
+  properties: Record<string, string | undefined>;
+  /** What it is instead, where it is not a table with a history. */
+  noHistory: string | undefined;
+  /** What hides rows or values from the warehouse's users. */
+  filter: string | undefined;
+  inUnityCatalog: boolean;
+}
+
+/** For work that reads no row, and so need not ask the catalog. */
+export const NO_FACTS: TableFacts = {
+  schema: undefined,
+  primaryKey: [],
+  properties: {},
+  noHistory: undefined,
+  filter: undefined,
+  inUnityCatalog: false,
+};
+
+const OTHER_CATALOGS = /^(hive_metastore|spark_catalog)$/i;
+
+export async function describeTable(table: WarehouseTable): Promise<TableFacts> {
+  const facts = parseDescription(await table.rows(`DESCRIBE TABLE EXTENDED ${table.sql}`));
+  if (!facts) throw table.incomplete();
+  return facts;
+}
+
+/** `describeTable`, and the policies that reach the table from its schema or catalog, which DESCRIBE does not show. */
+export async function readFacts(table: WarehouseTable): Promise<TableFacts> {
+  const facts = await describeTable(table);
+  if (facts.filter || facts.noHistory || !facts.inUnityCatalog || isPathName(table.parts)) return facts;
+  return { ...facts, filter: await inheritedFilter(table) };
+}
+
+export function parseDescription(rows: Row[]): TableFacts | undefined {
+  const lines = rows.map((row) => ({ name: textOf(row.col_name) ?? "", value: textOf(row.data_type) ?? "" }));
+  // A column may have any name, but it always has a type, and a heading has none.
+  const columns = lines.slice(0, lines.findIndex(({ value }) => value === "") >>> 0);
+  const heading = lines.findIndex(({ name, value }) => name === "# Detailed Table Information" && value === "");
+  if (heading < 0) return undefined;
+  const details = lines.slice(heading);
+  const detail = (wanted: string): string | undefined => details.find(({ name }) => name === wanted)?.value;
+
+  const fields = columns.map(({ name, value }) => ({ name, type: parseType(value) }));
+  const key = details.map(({ value }) => /^PRIMARY KEY \((.*)\)/.exec(value)?.[1]).find(Boolean) ?? "";
+  const properties = (detail("Table Properties") ?? "").matchAll(/[[,]\s*(delta\.[\w.]+)=([^,\]]*)/g);
+  const hasMask = lines.some(({ name, value }) => name === "# Column Masks" && value === "");
+  const catalog = detail("Catalog");
+  return {
+    schema: fields.every((field): field is Field => field.type !== undefined) ? structOf(fields) : undefined,
+    primaryKey: [...key.matchAll(/(?:^|,)\s*(?:`((?:[^`]|``)+)`|(\w+))/g)].map(
+      ([, quoted, bare]) => quoted?.replaceAll("``", "`") ?? bare ?? "",
+    ),
+    properties: Object.fromEntries([...properties].map(([, name = "", value]) => [name, value])),
+    noHistory: whyNoHistory(detail("Type"), detail("Provider")),
+    filter: detail("Row Filter") ? "a row filter" : hasMask ? "a column mask" : undefined,
+    inUnityCatalog: catalog !== undefined && !OTHER_CATALOGS.test(catalog),
+  };
+}
+
+export function whyNoHistory(type: string | null | undefined, format: string | null | undefined): string | undefined {
+  if (type && /VIEW/i.test(type)) return `a ${type.toLowerCase().replaceAll("_", " ")}`;
+  return !format || /^(delta|iceberg)/i.test(format) ? undefined : `a ${format.toLowerCase()} table`;
+}
+
+export function isOn(facts: TableFacts, property: string): boolean {
+  return facts.properties[property]?.toLowerCase() === "true";
+}
+
+async function inheritedFilter(table: WarehouseTable): Promise<string | undefined> {
+  try {
+    const policies = await table.rows(`SHOW EFFECTIVE POLICIES ON TABLE ${table.sql}`);
+    const hides = (value: unknown): boolean => typeof value === "string" && /(ROW.FILTER|COLUMN.MASK)$/i.test(value);
+    return policies.some((row) => Object.values(row).some(hides)) ? "a row filter or column mask policy" : undefined;
+  } catch (error) {
+    if (!(error instanceof StatementError) || error.kind === "unreachable") throw error;
+    if (!table.memory.warnedOfPolicies) {
+      const message =
+        "Can't list the table's attribute-based policies, so one that filters or masks it would go unnoticed. Grant this principal READ METADATA on it.";
+      table.telemetry.log("warn", message, { table: table.settings.name, errorClass: error.errorClass });
+    }
+    table.memory.warnedOfPolicies = true;
+    return undefined;
+  }
+}

@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { stringify } from "lossless-json";
+import { AuditError } from "../../model/errors.js";
+import type { HistoryEntry } from "../../model/history.js";
+import { isRoutine } from "./operations.js";
+import type { Row } from "./session.js";
+
+/**
+ * A fingerprint is `warehouse:<digest of the entry>:<table id>`. Two tables that one script made have entries that
+ * look alike, so the table's metadata id at the time goes with it. It is empty where that is not known.
+ */
+export function fingerprintParts(fingerprint: string | null): { digest: string; tableId: string } | undefined {
+  const [kind, digest = "", ...tableId] = fingerprint?.split(":") ?? [];
+  return kind === "warehouse" ? { digest, tableId: tableId.join(":") } : undefined;
+}
+
+export function withTableId(entry: HistoryEntry, tableId: string): HistoryEntry {
+  return { ...entry, fingerprint: `${entry.fingerprint}${tableId}` };
+}
+
+/** From a row of DESCRIBE HISTORY, whose columns differ between engines. */
+export function historyEntry(row: Row): HistoryEntry {
+  const version = Number(row.version ?? NaN);
+  if (!Number.isSafeInteger(version)) {
+    throw new AuditError("unsupported", "The warehouse's DESCRIBE HISTORY has an entry without a version number.");
+  }
+  const committedAt = instantOf(row.timestamp);
+  const job = (row.job ?? {}) as Row;
+  const commit = { operation: textOf(row.operation), parameters: jsonOf(row.operationParameters) };
+  const lasting = [row.operation, sorted(row.operationParameters), sorted(row.operationMetrics), row.userMetadata];
+  const digest = createHash("sha256").update(jsonOf([version, row.readVersion, ...lasting]) ?? "");
+  return {
+    ...commit,
+    version,
+    fingerprint: `warehouse:${digest.digest("hex").slice(0, 32)}:`,
+    committedAt,
+    userName: textOf(row.userName),
+    userId: textOf(row.userId),
+    jobId: textOf(job.jobId),
+    runId: textOf(job.jobRunId ?? job.runId),
+    notebookId: textOf((row.notebook as Row | null | undefined)?.notebookId),
+    clusterId: textOf(row.clusterId),
+    statementId: textOf(row.queryHistoryStatementId ?? row.statementId),
+    userMetadata: textOf(row.userMetadata),
+    metrics: jsonOf(row.operationMetrics),
+    raw: jsonOf({ ...row, timestamp: committedAt }),
+    changesMetadata: !isRoutine(commit),
+    weight: bytesOf((row.operationMetrics ?? {}) as Row),
+  };
+}
+
+/** Arrow gives a Date. Column-based results give text in the session's zone, which is UTC. */
+export function instantOf(value: unknown): string | null {
+  const time =
+    typeof value === "string" ? Date.parse(`${value.replace(" ", "T").replace(/Z$/, "")}Z`) : Number(value ?? NaN);
+  return Number.isNaN(time) ? null : new Date(time).toISOString();
+}
+
+export function textOf(value: unknown): string | null {
+  return typeof value === "string" ? value : jsonOf(value);
+}
+
+function jsonOf(value: unknown): string | null {
+  return value === null || value === undefined ? null : (stringify(value) ?? null);
+}
+
+function sorted(map: unknown): unknown[] {
+  return Object.entries(map ?? {}).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+function bytesOf(metrics: Row): number {
+  const sizes = Object.entries(metrics).filter(([name]) => /^num(Output|Added|Removed|Target)Bytes/.test(name));
+  return sizes.reduce((sum, [, bytes]) => sum + (Number(bytes) || 0), 0);
+}

@@ -1,0 +1,184 @@
+// Reads Delta tables through a Databricks SQL warehouse: history by DESCRIBE HISTORY, rows by time travel or the feed.
+import { AuditError, LossError } from "../../model/errors.js";
+import type { History, KnownCommit } from "../../model/history.js";
+import { retentionOf } from "../../model/interval.js";
+import type { Start, TableSettings, WarehouseSettings } from "../../model/settings.js";
+import type { DiscoveredTable, Source, StagedDiff, StagedSnapshot, TableDescription } from "../../model/source.js";
+import type { Telemetry } from "../../model/telemetry.js";
+import type { Workspace } from "../../model/workspace.js";
+import { resolveAccess } from "./access.js";
+import { Differ } from "./diff.js";
+import { discoverTables } from "./discover.js";
+import { NO_FACTS, readFacts, type TableFacts } from "./facts.js";
+import { filteredMessage, noHistoryMessage, StatementError } from "./failures.js";
+import { countNoteSql, rowsAt } from "./feed.js";
+import { confirmSameTable, readHistory } from "./history.js";
+import { textOf } from "./history-entry.js";
+import { changesColumns, changesNoRow } from "./operations.js";
+import type { Environment } from "./profile.js";
+import { knownLoss } from "./reach.js";
+import { Result } from "./result.js";
+import { guessShape, onGuess, readShapes, schemaOfText, type Shape, typeSql } from "./shape.js";
+import { type Memory, WarehouseTable } from "./table.js";
+import { snapshotByTimeTravel } from "./time-travel.js";
+import { Tokens } from "./tokens.js";
+import { Warehouse } from "./warehouse.js";
+
+/** How long what `describe` found may serve the one capture that follows it. */
+const FACTS_LIFE_MS = 10_000;
+
+export function databricksSource({ env, telemetry }: { env: Environment; telemetry: Telemetry }): Source {
+  return new DatabricksSource(env, telemetry);
+}
+
+class DatabricksSource implements Source {
+  private readonly warehouses = new Map<string, Promise<Warehouse>>();
+  private readonly memories = new Map<string, Memory>();
+
+  constructor(
+    private readonly env: Environment,
+    private readonly telemetry: Telemetry,
+  ) {}
+
+  async discover(pattern: TableSettings, signal: AbortSignal): Promise<DiscoveredTable[]> {
+    return discoverTables(await this.open(pattern, signal));
+  }
+
+  async describe(settings: TableSettings, signal: AbortSignal): Promise<TableDescription> {
+    const table = await this.open(settings, signal);
+    const facts = await readFacts(table);
+    if (facts.noHistory) throw new AuditError("unsupported", noHistoryMessage(table.subject, facts.noHistory));
+    table.memory.facts = { value: facts, until: Date.now() + FACTS_LIFE_MS };
+    const typeText = async (): Promise<string | null> =>
+      textOf((await table.rows(`SELECT ${typeSql("struct(*)", table.sql)} AS type`))[0]?.type);
+    const refusal = settings.capture === "commits" ? undefined : refusalOf(table, facts);
+    return {
+      source: "warehouse",
+      schema: facts.schema ?? schemaOfText(table, await typeText()),
+      primaryKey: facts.primaryKey,
+      ...retentionOf(facts.properties),
+      ...(refusal && { refusal }),
+    };
+  }
+
+  async history(
+    settings: TableSettings,
+    known: KnownCommit | null,
+    start: Start,
+    signal: AbortSignal,
+  ): Promise<History> {
+    const table = await this.open(settings, signal);
+    table.memory.lost = undefined;
+    const history = await readHistory(table, known, start);
+    // What was described before these commits were made may no longer hold.
+    if (known) table.memory.facts = undefined;
+    if (history.restarted) Object.assign(table.memory, { shapes: undefined, badFeed: undefined });
+    return history;
+  }
+
+  async diff(settings: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff> {
+    const [first, ...rest] = commits;
+    if (!first) throw new AuditError("internal", "A diff of no commits was asked for. Please report it.");
+    return this.read(settings, first, workspace, async (table) => {
+      const facts = changesColumns(first) || commits.every(changesNoRow) ? NO_FACTS : await admit(table);
+      const diff = await new Differ(table, facts, [first, ...rest], workspace).stage();
+      return finish(table, facts, diff, commits[diff.commits - 1] ?? first);
+    });
+  }
+
+  snapshot(settings: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {
+    return this.read(settings, commit, workspace, async (table) => {
+      const facts = await admit(table);
+      const attempt = (shape: Shape): Promise<StagedSnapshot> =>
+        snapshotByTimeTravel(table, commit.version, shape, workspace);
+      const guessed = await onGuess(guessShape(table, facts, commit.version), attempt);
+      if (guessed) return finish(table, facts, guessed, commit);
+      const [shape] = await readShapes(table, [commit.version], workspace);
+      if (!shape) throw table.incomplete();
+      return finish(table, facts, await attempt(shape), commit);
+    });
+  }
+
+  countRows(settings: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number> {
+    return this.read(settings, commit, workspace, async (table) =>
+      rowsAt(await Result.of(table, [countNoteSql(table, commit.version)], workspace), commit.version),
+    );
+  }
+
+  async close(): Promise<void> {
+    const warehouses = [...this.warehouses.values()];
+    this.warehouses.clear();
+    await Promise.allSettled(warehouses.map(async (warehouse) => (await warehouse).close()));
+  }
+
+  /** A version that seems lost, or not there yet, may belong to a table that has been dropped. */
+  private async read<T>(
+    settings: TableSettings,
+    commit: KnownCommit,
+    workspace: Workspace,
+    work: (table: WarehouseTable) => Promise<T>,
+  ): Promise<T> {
+    const table = await this.open(settings, workspace.signal);
+    const loss = knownLoss(table, commit.version);
+    if (loss) throw loss;
+    try {
+      return await work(table);
+    } catch (error) {
+      const isMissing = error instanceof LossError || (error instanceof StatementError && error.kind === "waiting");
+      if (isMissing) await confirmSameTable(table, commit);
+      throw error;
+    }
+  }
+
+  private async open(settings: TableSettings, signal: AbortSignal): Promise<WarehouseTable> {
+    const { host, httpPath, profile, concurrency, statementTimeoutSeconds } = settings.warehouse;
+    const warehouseKey = JSON.stringify([host, httpPath, profile, concurrency, statementTimeoutSeconds]);
+    const warehouse = this.warehouses.get(warehouseKey) ?? this.connect(settings.warehouse);
+    this.warehouses.set(warehouseKey, warehouse);
+    // A profile that is missing now may be there next time.
+    warehouse.catch(() => this.warehouses.delete(warehouseKey));
+
+    const tableKey = JSON.stringify([warehouseKey, settings.name, settings.location]);
+    const memory = this.memories.get(tableKey) ?? {};
+    this.memories.set(tableKey, memory);
+    return new WarehouseTable(settings, await warehouse, memory, this.telemetry, signal);
+  }
+
+  private async connect(settings: WarehouseSettings): Promise<Warehouse> {
+    const access = await resolveAccess(settings, this.env);
+    const { httpPath } = access;
+    if (httpPath === undefined) {
+      throw new AuditError(
+        "usage",
+        `No warehouse is chosen on ${access.host.host}. Set DATABRICKS_HTTP_PATH to the HTTP path in the warehouse's Connection details.`,
+      );
+    }
+    const timeoutSeconds = settings.statementTimeoutSeconds;
+    const endpoint = { access, httpPath, tokens: new Tokens(access), timeoutSeconds, telemetry: this.telemetry };
+    return new Warehouse(endpoint, settings.concurrency);
+  }
+}
+
+/** The catalog is asked before every read, since a filter can be added without a commit. */
+async function admit(table: WarehouseTable): Promise<TableFacts> {
+  const described = table.memory.facts;
+  table.memory.facts = undefined;
+  const facts = described && Date.now() < described.until ? described.value : await readFacts(table);
+  const refusal = refusalOf(table, facts);
+  if (refusal) throw new AuditError("unsupported", refusal);
+  return facts;
+}
+
+function refusalOf(table: WarehouseTable, { filter }: TableFacts): string | undefined {
+  return filter && !table.settings.acceptFilters ? filteredMessage(table.subject, filter) : undefined;
+}
+
+function finish<T extends { method: string }>(
+  table: WarehouseTable,
+  facts: TableFacts,
+  staged: T,
+  last: KnownCommit,
+): T {
+  const method = facts.filter ? `${staged.method}+filtered` : staged.method;
+  return { ...staged, method, confirm: () => confirmSameTable(table, last) };
+}

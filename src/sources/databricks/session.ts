@@ -1,0 +1,136 @@
+// The only file that touches the driver: one session, with a client and sockets of its own.
+import type { Agent } from "node:http";
+import driver from "@databricks/sql";
+import type { Telemetry } from "../../model/telemetry.js";
+import type { WorkspaceAccess } from "./access.js";
+import { parseMapText } from "./map-text.js";
+import type { Tokens } from "./tokens.js";
+
+export type Row = Record<string, unknown>;
+
+/** Takes a result chunk by chunk. `chunkRows` is read before each fetch. */
+export interface RowSink {
+  readonly chunkRows: number;
+  take(rows: Row[]): Promise<void> | void;
+}
+
+export interface Endpoint {
+  access: WorkspaceAccess;
+  httpPath: string;
+  tokens: Tokens;
+  timeoutSeconds: number;
+  telemetry: Telemetry;
+}
+
+type Client = InstanceType<typeof driver.DBSQLClient>;
+type DriverSession = Awaited<ReturnType<Client["openSession"]>>;
+type Operation = Awaited<ReturnType<DriverSession["executeStatement"]>>;
+
+const { TTypeId } = driver.thrift.TCLIService_types;
+const GOODBYE_MS = 3000;
+
+export class Session {
+  private readonly client: Client;
+  private agent: Agent | undefined;
+  private session: DriverSession | undefined;
+  private operation: Operation | undefined;
+
+  constructor(private readonly endpoint: Endpoint) {
+    const log = (level: string, message: string): void =>
+      endpoint.telemetry.log(level === "warn" ? "warn" : "debug", message, { from: "databricks-driver" });
+    this.client = new driver.DBSQLClient({ logger: { log } });
+    // The call in flight fails too, and reports it.
+    this.client.on("error", () => {});
+  }
+
+  /** Hands the warehouse a statement. Until this returns, nothing has been read, so it is safe to repeat. */
+  async start(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
+    this.session ??= await this.open();
+    this.endpoint.telemetry.statement();
+    this.operation = await this.session.executeStatement(sql, {
+      maxRows: firstRows,
+      queryTimeout: this.endpoint.timeoutSeconds,
+      queryTags: tags,
+      // Cloud Fetch would need a way to the workspace's storage, which this source exists to do without.
+      useCloudFetch: false,
+    });
+  }
+
+  async read(sink: RowSink, signal: AbortSignal): Promise<void> {
+    const operation = this.operation;
+    if (!operation) return;
+    await operation.finished({ callback: () => signal.throwIfAborted() });
+    const nested = await keepNestedAsText(operation);
+    do {
+      const rows = (await operation.fetchChunk({ maxRows: sink.chunkRows, disableBuffering: true })) as Row[];
+      signal.throwIfAborted();
+      for (const name of nested) {
+        for (const row of rows) if (typeof row[name] === "string") row[name] = parseMapText(row[name]);
+      }
+      await sink.take(rows);
+    } while (await operation.hasMoreRows());
+    await this.finish();
+  }
+
+  /** Frees the statement on the warehouse, and stops it if it still runs. */
+  async finish(): Promise<void> {
+    const operation = this.operation;
+    this.operation = undefined;
+    await operation?.close();
+  }
+
+  /** Never fails and never waits long: the warehouse may be gone, and then it has forgotten the session anyway. */
+  async close(): Promise<void> {
+    const goodbye = async (): Promise<void> => {
+      await this.operation?.cancel().catch(() => {});
+      await this.session?.close();
+    };
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, GOODBYE_MS);
+      void goodbye()
+        .catch(() => {})
+        .finally(() => resolve(clearTimeout(timer)));
+    });
+    this.agent?.destroy();
+  }
+
+  private async open(): Promise<DriverSession> {
+    const { access, httpPath, tokens, timeoutSeconds } = this.endpoint;
+    const proxy = access.proxyFor(access.host);
+    await this.client.connect({
+      host: access.host.hostname,
+      port: Number(access.host.port || 443),
+      path: httpPath,
+      authType: "custom",
+      provider: { authenticate: async () => ({ Authorization: `Bearer ${await tokens.get()}` }) },
+      proxy: proxy && {
+        protocol: proxy.protocol === "https:" ? "https" : "http",
+        host: proxy.hostname,
+        port: Number(proxy.port || (proxy.protocol === "https:" ? 443 : 80)),
+        auth: { username: proxy.username, password: proxy.password },
+      },
+      userAgentEntry: "delta-audit",
+      telemetryEnabled: false,
+      preserveBigNumericPrecision: true,
+      retryMaxAttempts: 4,
+      retryDelayMin: 200,
+    });
+    this.agent = await (await this.client.getConnectionProvider()).getAgent();
+    return this.client.openSession({
+      // Partition values without a zone are read in the session's. A cached result could be a dropped table's.
+      configuration: { timezone: "UTC", use_cached_result: "false", statement_timeout: String(timeoutSeconds) },
+    });
+  }
+}
+
+/** The driver turns a map or struct that arrives as text, and is not JSON, into `{}`. Told it is a string, it doesn't. */
+async function keepNestedAsText(operation: Operation): Promise<string[]> {
+  const names = [];
+  for (const column of (await operation.getSchema())?.columns ?? []) {
+    const entry = column.typeDesc.types[0]?.primitiveEntry;
+    if (entry?.type !== TTypeId.MAP_TYPE && entry?.type !== TTypeId.STRUCT_TYPE) continue;
+    entry.type = TTypeId.STRING_TYPE;
+    names.push(column.columnName);
+  }
+  return names;
+}

@@ -1,0 +1,141 @@
+// Diffs and snapshots by VERSION AS OF. The warehouse nets the two sides, so only changed rows travel.
+import type { KnownCommit } from "../../model/history.js";
+import type { Schema } from "../../model/schema.js";
+import type { StagedDiff, StagedSnapshot } from "../../model/source.js";
+import type { Workspace } from "../../model/workspace.js";
+import { changesNoRow, isRoutine, replacesTable } from "./operations.js";
+import { Result } from "./result.js";
+import { checkShapes, type Shape, shapeNoteSql, versionSql } from "./shape.js";
+import type { WarehouseTable } from "./table.js";
+import { comparableTexts, positionalColumns, rowText } from "./wire.js";
+
+/** The two sides of a diff. Their schemas carry ids where columns can't be matched by name. */
+export interface Sides {
+  before: Shape;
+  after: Shape;
+  identified?: [Schema, Schema];
+}
+
+const NO_ID = "CAST(NULL AS BIGINT)";
+
+export function versionsAround(commits: KnownCommit[]): number[] {
+  const versions = commits.map(({ version }) => version);
+  return [Math.min(...versions) - 1, ...versions].filter((version) => version >= 0);
+}
+
+/** A diff of commits that are known to change no row. */
+export function noChanges(commits: number, before: Schema, after: Schema): StagedDiff {
+  return {
+    commits,
+    removed: { schema: before, query: null },
+    added: { schema: after, query: null },
+    matchBy: "id",
+    hasRowIds: false,
+    method: "no_data_change",
+  };
+}
+
+/** `commits` are one commit, or a run in which the shape stays the same. */
+export async function diffByTimeTravel(
+  table: WarehouseTable,
+  commits: KnownCommit[],
+  sides: Sides,
+  workspace: Workspace,
+): Promise<StagedDiff> {
+  const [before, after] = sides.identified ?? [sides.before.schema, sides.after.schema];
+  const versions = commits.filter((commit) => !changesNoRow(commit)).map(({ version }) => version);
+  if (versions.length === 0) return noChanges(commits.length, before, after);
+
+  const hasRowIds = sides.before.hasRowIds && sides.after.hasRowIds && !commits.some(replacesTable);
+  const shapeAt = (version: number): Shape => (version < (commits[0]?.version ?? 0) ? sides.before : sides.after);
+  const notes = versionsAround(commits).map((version) => shapeNoteSql(table, version, shapeAt(version).hasFiles));
+  // After any other operation, a file that stayed may read differently.
+  const byFiles = commits.every(isRoutine) && sides.before.hasFiles && sides.after.hasFiles;
+  const hasPlaces = sides.before.hasPlaces && sides.after.hasPlaces;
+  const diffs = versions.map((version) =>
+    version === 0
+      ? everyRowSql(table, 0, after)
+      : diffSql(table, version, { before, after, hasRowIds, byFiles, hasPlaces }),
+  );
+  const result = await Result.of(table, [...notes, ...diffs], workspace, maxLines(table, commits.length, notes.length));
+  checkShapes(table, result, shapeAt);
+  return {
+    commits: commits.length,
+    removed: await result.staged("removed", before),
+    added: await result.staged("added", after),
+    matchBy: "id",
+    hasRowIds,
+    method: "time_travel",
+  };
+}
+
+export async function snapshotByTimeTravel(
+  table: WarehouseTable,
+  version: number,
+  shape: Shape,
+  workspace: Workspace,
+): Promise<StagedSnapshot> {
+  const parts = [shapeNoteSql(table, version, shape.hasFiles), everyRowSql(table, version, shape.schema)];
+  const result = await Result.of(table, parts, workspace);
+  checkShapes(table, result, () => shape);
+  return { rows: await result.staged("added", shape.schema), method: "time_travel" };
+}
+
+/** An update is two lines. Inserts that are only counted have no limit. */
+export function maxLines({ settings }: WarehouseTable, commits: number, notes: number): number {
+  return settings.capture === "all" ? 2 * settings.maxCommitRows * commits + notes : Infinity;
+}
+
+/** A relation's columns as `c0`, `c1`…, followed by `extras`, which name the columns that it has after its own. */
+export function positionalSql(relation: string, schema: Schema, extras: string[] = []): string {
+  const names = [...schema.fields.map((_, index) => `c${index}`), ...extras];
+  return `(SELECT ${[...positionalColumns(schema), ...extras].join(", ")} FROM ${relation} AS t(${names.join(", ")}))`;
+}
+
+function everyRowSql(table: WarehouseTable, version: number, schema: Schema): string {
+  const rows = positionalSql(versionSql(table, version), schema);
+  return `SELECT ${version}L AS v, 1L AS n, ${NO_ID} AS id, ${rowText(schema)} AS r FROM ${rows}`;
+}
+
+interface Plan {
+  before: Schema;
+  after: Schema;
+  hasRowIds: boolean;
+  byFiles: boolean;
+  hasPlaces: boolean;
+}
+
+function diffSql(
+  table: WarehouseTable,
+  version: number,
+  { before, after, hasRowIds, byFiles, hasPlaces }: Plan,
+): string {
+  const [oldComparable, newComparable] = comparableTexts(before, after);
+  const [oldText, newText] = [rowText(before), rowText(after)];
+  const sameColumns = new Set([oldText, oldComparable, newComparable, newText]).size === 1;
+  const byFile = byFiles && sameColumns;
+
+  const side = (at: number, sign: number, schema: Schema, text: string, comparable: string): string => {
+    const hidden = `${hasRowIds ? "_metadata.row_id" : NO_ID}, ${byFile ? "_metadata.file_path" : "''"}`;
+    const rows = positionalSql(`(SELECT *, ${hidden} FROM ${versionSql(table, at)})`, schema, ["id", "file"]);
+    const columns = `${sign}L AS n, id, ${text} AS r${sameColumns ? "" : `, ${comparable} AS k`}`;
+    if (!byFile) return `SELECT ${columns} FROM ${rows}`;
+    return `SELECT /*+ BROADCAST(changed) */ ${columns} FROM ${rows} LEFT SEMI JOIN (${changedFilesSql(table, version, hasPlaces)}) changed USING (file)`;
+  };
+  const rows = `${side(version - 1, -1, before, oldText, oldComparable)}\nUNION ALL ${side(version, 1, after, newText, newComparable)}`;
+  const value = sameColumns ? "r" : "k";
+  const groups = sameColumns ? "id, r" : "id, r, k, n";
+  const netted = `SELECT ${groups.replace(/, n$/, "")}, sum(n) AS copies FROM (${rows}) GROUP BY ${groups} HAVING sum(n) <> 0`;
+  if (sameColumns && !hasRowIds) return `SELECT ${version}L AS v, copies AS n, id, r FROM (${netted})`;
+  // Equal rows are no change, though their ids differ or a column that was dropped told them apart.
+  return `SELECT ${version}L AS v, copies AS n, id, r
+    FROM (SELECT *, sum(copies) OVER (PARTITION BY ${value}) AS balance FROM (${netted})) WHERE balance <> 0`;
+}
+
+/** The files that are in only one of the two versions, or whose deletion vectors leave other rows. No column is read. */
+function changedFilesSql(table: WarehouseTable, version: number, hasPlaces: boolean): string {
+  const places = (at: number, sign: number): string =>
+    `SELECT _metadata.file_path AS file, ${hasPlaces ? "_metadata.row_index" : 0} AS place, ${sign} AS n FROM ${versionSql(table, at)}`;
+  return `SELECT file FROM (${places(version - 1, -1)} UNION ALL ${places(version, 1)})
+    GROUP BY file HAVING sum(n) <> 0 OR bit_xor(xxhash64(place)) <> 0`;
+}

@@ -1,0 +1,156 @@
+// How a row travels: Spark writes it as JSON in which every leaf is exact and equal values have equal text, and DuckDB
+// reads that into the staged form. Columns and fields go by position, so that no user's name is ever SQL.
+import { matchFields, widens } from "../../model/column-matching.js";
+import { childTypes, type DataType, decimalOf, isArray, isMap, isStruct, type Schema } from "../../model/schema.js";
+import { eachElement, structUnlessNull } from "../../rows/sql-text.js";
+import { stagedMap, stagedStringFromBytes, stagedType, stagedVariantFromJson } from "../../rows/staged-types.js";
+
+const SPARK_NAMES = new Map([
+  ["byte", "tinyint"],
+  ["short", "smallint"],
+  ["integer", "int"],
+  ["long", "bigint"],
+]);
+const SENT_AS_NUMBER = new Set([...SPARK_NAMES.keys(), "date", "timestamp", "timestamp_ntz"]);
+
+type Encoder = (value: string) => string;
+
+/** The select list that gives the fields inside columns `c0`, `c1`… their positional names. */
+export function positionalColumns(schema: Schema): string[] {
+  const holdsStruct = (type: DataType): boolean => isStruct(type) || childTypes(type).some(holdsStruct);
+  return schema.fields.map(({ type }, i) =>
+    holdsStruct(type) ? `CAST(c${i} AS ${sparkType(type)}) AS c${i}` : `c${i}`,
+  );
+}
+
+function sparkType(type: DataType): string {
+  if (typeof type === "string") return SPARK_NAMES.get(type) ?? type;
+  if (isArray(type)) return `array<${sparkType(type.elementType)}>`;
+  if (isMap(type)) return `map<${sparkType(type.keyType)}, ${sparkType(type.valueType)}>`;
+  return `struct<${type.fields.map((field, i) => `f${i}: ${sparkType(field.type)}`).join(", ")}>`;
+}
+
+/** Spark SQL for the text of a row. */
+export function rowText(schema: Schema): string {
+  return comparableTexts(schema, schema)[1];
+}
+
+/** Spark SQL for a row of each schema, whose texts are equal where the schema changed and the row did not. */
+export function comparableTexts(before: Schema, after: Schema): [string, string] {
+  const [old, current] = fieldEncoders(before, after, 0);
+  const column = (index: number): string => `c${index}`;
+  return [`to_json(${old(column)})`, `to_json(${current(column)})`];
+}
+
+type FieldsEncoder = (field: (index: number) => string) => string;
+
+function fieldEncoders(before: Schema, after: Schema, depth: number): [FieldsEncoder, FieldsEncoder] {
+  const matches = matchFields(before, after, "id");
+  const fields = after.fields.map(({ type }, index) => {
+    const from = matches[index] ?? -1;
+    return { from, sides: encoders(before.fields[from]?.type ?? type, type, depth) };
+  });
+  const pack = (values: string[]): string =>
+    `named_struct(${values.map((value, i) => `'f${i}', ${value}`).join(", ") || `'f0', ${NULL}`})`;
+  return [
+    (field) => pack(fields.map(({ from, sides }) => (from < 0 ? NULL : sides[0](field(from))))),
+    (field) => pack(fields.map(({ sides }, index) => sides[1](field(index)))),
+  ];
+}
+
+const NULL = "CAST(NULL AS BOOLEAN)";
+
+function encoders(before: DataType, after: DataType, depth: number): [Encoder, Encoder] {
+  const both = (build: (side: 0 | 1) => Encoder): [Encoder, Encoder] => [build(0), build(1)];
+  const e = `e${depth}`;
+  if (isStruct(before) && isStruct(after)) {
+    const fields = fieldEncoders(before, after, depth);
+    return both((side) => (value) => `IF(${value} IS NULL, NULL, ${fields[side]((i) => `${value}.f${i}`)})`);
+  }
+  if (isArray(before) && isArray(after)) {
+    const elements = encoders(before.elementType, after.elementType, depth + 1);
+    return both((side) => (value) => `transform(${value}, ${e} -> ${elements[side](e)})`);
+  }
+  if (isMap(before) && isMap(after)) {
+    const keys = encoders(before.keyType, after.keyType, depth + 1);
+    const values = encoders(before.valueType, after.valueType, depth + 1);
+    return both((side) => (value) => {
+      const entry = `named_struct('k', ${keys[side](`${e}.key`)}, 'v', ${values[side](`${e}.value`)})`;
+      return `sort_array(transform(map_entries(${value}), ${e} -> ${entry}))`;
+    });
+  }
+  const wide = before === after || widens(before, after) ? after : widens(after, before) ? before : undefined;
+  // Values of unrelated types are equal only where both are null.
+  if (typeof wide !== "string") return both((side) => (value) => `IF(${value} IS NULL, NULL, ${side})`);
+  return both((side) => {
+    const isWide = [before, after][side] === wide;
+    return (value) => leaf(isWide ? value : `CAST(${value} AS ${sparkType(wide)})`, wide);
+  });
+}
+
+function leaf(value: string, type: string): string {
+  if (decimalOf(type)) return `CAST(${value} AS STRING)`;
+  switch (type) {
+    case "float":
+    case "double":
+      return `IF(${value} = 0, '0', CAST(${value} AS STRING))`;
+    case "string":
+      // As bytes, so that neither a collation nor invalid UTF-8 can make two strings equal.
+      return `CAST(${value} AS BINARY)`;
+    case "date":
+      return `unix_date(${value})`;
+    case "timestamp":
+      return `unix_micros(${value})`;
+    case "timestamp_ntz":
+      // Every shorter way passes through the session's time zone.
+      return `(((unix_date(CAST(${value} AS DATE)) * 24L + hour(${value})) * 60 + minute(${value})) * 60000000 + CAST(extract(SECOND FROM ${value}) * 1000000 AS BIGINT))`;
+    case "variant":
+      return `to_json(${value})`;
+    case "void":
+      return NULL;
+    default:
+      // Refuses a type that has no staged form, before the warehouse is asked.
+      stagedType(type);
+      return value;
+  }
+}
+
+/** The DuckDB type that reads a value's JSON. */
+export function wireType(type: DataType): string {
+  if (isArray(type)) return `${wireType(type.elementType)}[]`;
+  if (isMap(type)) return `STRUCT(k ${wireType(type.keyType)}, v ${wireType(type.valueType)})[]`;
+  if (isStruct(type))
+    return `STRUCT(${type.fields.map((f, i) => `f${i} ${wireType(f.type)}`).join(", ") || "f0 BOOLEAN"})`;
+  return SENT_AS_NUMBER.has(type) ? "BIGINT" : type === "boolean" || type === "void" ? "BOOLEAN" : "VARCHAR";
+}
+
+/** DuckDB SQL from a value of `wireType` to its staged form. */
+export function stagedValue(value: string, type: DataType): string {
+  if (isArray(type)) return eachElement(value, (element) => stagedValue(element, type.elementType));
+  if (isMap(type)) {
+    return stagedMap(
+      value,
+      (entry) => stagedValue(`${entry}['k']`, type.keyType),
+      (entry) => stagedValue(`${entry}['v']`, type.valueType),
+    );
+  }
+  if (isStruct(type)) {
+    const fields = type.fields.map((field, i) => stagedValue(`${value}['f${i}']`, field.type));
+    return structUnlessNull(value, fields);
+  }
+  switch (type) {
+    case "string":
+      return stagedStringFromBytes(`from_base64(${value})`);
+    case "binary":
+      return `from_base64(${value})`;
+    case "date":
+      return `(DATE '1970-01-01' + ${value}::INTEGER)`;
+    case "timestamp":
+    case "timestamp_ntz":
+      return `make_timestamp(${value})`;
+    case "variant":
+      return stagedVariantFromJson(value);
+    default:
+      return `${value}::${stagedType(type)}`;
+  }
+}
