@@ -22,9 +22,11 @@ type Choice = Pick<WarehouseSettings, "host" | "httpPath" | "profile">;
 export async function resolveAccess(choice: Choice, env: Environment): Promise<WorkspaceAccess> {
   const fromEnv = environmentProfile(env);
   const named = choice.profile ?? clean(env.DATABRICKS_CONFIG_PROFILE);
-  const envSuffices = (choice.host ?? fromEnv.host) !== undefined && credentialsOf(fromEnv, env) !== undefined;
+  // With a host in both the settings and the environment, they may be two workspaces.
+  const hosts = [choice.host, fromEnv.host].filter(Boolean);
+  const envSuffices = hosts.length === 1 && credentialsOf(fromEnv, env) !== undefined;
   const profile = named !== undefined || !envSuffices ? await loadProfile(named, env) : {};
-  // Credentials come whole from one place, and a profile's go only to the profile's host.
+  // Credentials come whole from one place, and go only to the host that is named beside them.
   const [first, second] = named === undefined ? [fromEnv, profile] : [profile, fromEnv];
   const hostText = choice.host ?? first.host ?? second.host;
   if (hostText === undefined) {
@@ -35,7 +37,7 @@ export async function resolveAccess(choice: Choice, env: Environment): Promise<W
   }
   const host = parseHost(hostText);
   const isFor = (place: Profile): boolean => place.host === undefined || parseHost(place.host).host === host.host;
-  const places = [first, second].filter((place) => (place === fromEnv && named === undefined) || isFor(place));
+  const places = [first, second].filter(isFor);
   const credentials = places.map((place) => credentialsOf(place, env)).find(Boolean);
   if (!credentials) {
     throw new AuditError(

@@ -8,7 +8,7 @@ import { isOn, type TableFacts } from "./facts.js";
 import { StatementError } from "./failures.js";
 import { diffByFeed, needsRowIds, suitsFeed } from "./feed.js";
 import { entriesSince } from "./history.js";
-import { identifyByHistory, identifyByPlace, restoredVersion, undoRename } from "./lineage.js";
+import { forkOf, identifyByHistory, identifyByPlace, restoredVersion, undoRename } from "./lineage.js";
 import { changesColumns, changesNoRow, changesNothing, isAppend, movesColumns, replacesTable } from "./operations.js";
 import { isOutOfReach, learnReach } from "./reach.js";
 import { guessShape, onGuess, readShapes, sameShape, type Shape } from "./shape.js";
@@ -125,13 +125,27 @@ export class Differ {
     const { operation, version } = this.first;
     if (operation === "RENAME COLUMN") return [identifyByPlace(before), identifyByPlace(after)];
     if (operation !== "RESTORE") return undefined;
-    // The version that was restored may itself lie before an earlier RESTORE's, and so on back.
-    for (let since = restoredVersion(this.first, []) ?? 0; ;) {
+    // The way back may pass through earlier restores, to versions before the one that this restored.
+    const restored = restoredVersion(this.first, []);
+    for (let since = restored ?? 0; ;) {
       const entries = (await entriesSince(this.table, since)).filter((entry) => entry.version <= version);
-      const restores = entries.filter((entry) => entry.operation === "RESTORE" && entry.version >= since);
-      const oldest = Math.min(since, ...restores.map((entry) => restoredVersion(entry, entries) ?? 0));
-      if (oldest === since) return identifyByHistory(before, after, version, entries);
-      since = oldest;
+      const fork = forkOf(version, entries);
+      if (fork >= since) {
+        const schema = fork === restored ? after : await this.mappedSchemaAt(fork);
+        return identifyByHistory({ before, after, version }, { version: fork, schema }, entries);
+      }
+      since = fork;
+    }
+  }
+
+  /** Without column mapping, a name is all the identity that a column has. */
+  private async mappedSchemaAt(version: number): Promise<Schema | undefined> {
+    if (!/^(name|id)$/i.test(this.facts.properties["delta.columnMapping.mode"] ?? "")) return undefined;
+    try {
+      return (await readShapes(this.table, [version], this.workspace))[0]?.schema;
+    } catch (error) {
+      if (isOutOfReach(error)) return undefined;
+      throw error;
     }
   }
 

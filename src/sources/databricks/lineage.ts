@@ -34,17 +34,35 @@ export function restoredVersion(restore: Entry, entries: Entry[]): number | unde
     ?.version;
 }
 
-/**
- * Follows each column of the two sides of `version` back through renames, drops and restores. Two are the same column
- * where they lead to the same place. `entries` reach back to the oldest version that was restored.
- */
-export function identifyByHistory(before: Schema, after: Schema, version: number, entries: Entry[]): [Schema, Schema] {
-  const steps = entries
-    .filter((entry) => ["RENAME COLUMN", "DROP COLUMNS", "RESTORE"].includes(entry.operation ?? ""))
-    .reverse();
-  const ids = new Map<string, number>();
+/** The last version that both sides of the RESTORE at `version` descend from. A restore descends from its target. */
+export function forkOf(version: number, entries: Entry[]): number {
+  const restores = new Map(entries.filter((entry) => entry.operation === "RESTORE").map((e) => [e.version, e]));
+  const parent = (child: number): number => {
+    const restore = restores.get(child);
+    return Math.min(child - 1, (restore && restoredVersion(restore, entries)) ?? child);
+  };
+  let [left, right] = [version - 1, parent(version)];
+  while (left !== right) [left, right] = left > right ? [parent(left), right] : [left, parent(right)];
+  return left;
+}
 
-  function origin(path: Path, at: number): string {
+/**
+ * Follows each column of the two sides of a RESTORE back to their fork, through renames, drops and other restores.
+ * Two are the same column where they lead to the same one there. Without the fork's schema, a name is taken for one.
+ */
+export function identifyByHistory(
+  { before, after, version }: { before: Schema; after: Schema; version: number },
+  fork: { version: number; schema: Schema | undefined },
+  entries: Entry[],
+): [Schema, Schema] {
+  const steps = entries
+    .filter(
+      (entry) => entry.version > fork.version && /^(RENAME COLUMN|DROP COLUMNS|RESTORE)$/.test(entry.operation ?? ""),
+    )
+    .reverse();
+
+  /** `undefined` for a column that was added since the fork. */
+  function pathAtFork(path: Path, at: number): Path | undefined {
     for (const step of steps) {
       if (step.version > at) continue;
       if (step.operation === "RESTORE") {
@@ -52,20 +70,27 @@ export function identifyByHistory(before: Schema, after: Schema, version: number
       } else if (step.operation === "RENAME COLUMN") {
         const { from, to } = renameOf(step);
         if (startsWith(path, to)) path = [...from, ...path.slice(to.length)];
-        else if (startsWith(path, from)) return JSON.stringify([step.version, path]);
+        else if (startsWith(path, from)) return undefined;
       } else if (droppedBy(step).some((dropped) => startsWith(path, dropped))) {
-        // The name was free after this step, so the column that has it now was added later.
-        return JSON.stringify([step.version, path]);
+        return undefined;
       }
     }
-    return JSON.stringify([null, path]);
+    return path;
   }
 
+  const keyOf = (path: Path | undefined): string => JSON.stringify(path ?? null).toLowerCase();
+  const ids = new Map<string, number>();
+  let nextId = 0;
+  mapFields(fork.schema ?? structOf([]), [], (field, path) => {
+    ids.set(keyOf(path), nextId++);
+    return field;
+  });
   const identify = (schema: Schema, at: number): Schema =>
     mapFields(schema, [], (field, path) => {
-      const key = origin(path, at).toLowerCase();
-      if (!ids.has(key)) ids.set(key, ids.size);
-      return { ...field, id: ids.get(key) };
+      const origin = pathAtFork(path, at);
+      const id = ids.get(keyOf(origin)) ?? nextId++;
+      if (origin && !fork.schema) ids.set(keyOf(origin), id);
+      return { ...field, id };
     });
   return [identify(before, version - 1), identify(after, version)];
 }

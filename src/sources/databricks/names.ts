@@ -45,7 +45,10 @@ export function fits(part: string, pattern: string): boolean {
   const [first = "", ...pieces] = pattern.toLowerCase().split("*");
   const last = pieces.pop();
   if (last === undefined) return text === first;
-  let at = text.startsWith(first) ? first.length : Infinity;
-  for (const piece of pieces) at = text.includes(piece, at) ? text.indexOf(piece, at) + piece.length : Infinity;
-  return text.length - last.length >= at && text.endsWith(last);
+  let at = first.length;
+  for (const piece of pieces) {
+    if (!text.includes(piece, at)) return false;
+    at = text.indexOf(piece, at) + piece.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && text.length - last.length >= at;
 }
