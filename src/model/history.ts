@@ -88,3 +88,23 @@ function metricsText(metrics: string | null): string {
     .sort()
     .join();
 }
+
+/** The old and new path of the column that a RENAME COLUMN commit renamed. */
+export function renameOf({
+  operation,
+  parameters,
+}: Pick<KnownCommit, "operation" | "parameters">): [string, string] | null {
+  if (operation !== "RENAME COLUMN") return null;
+  const { oldColumnPath: from, newColumnPath: to } = (JSON.parse(parameters ?? "{}") ?? {}) as Record<string, unknown>;
+  // Spark quotes a part that needs it in backticks, and doubles any inside.
+  const unquoted = (path: string): string =>
+    path.replace(/`((?:[^`]|``)*)`/g, (_, part: string) => part.replaceAll("``", "`"));
+  return typeof from === "string" && typeof to === "string" ? [unquoted(from), unquoted(to)] : null;
+}
+
+/** The commit's own count of updated rows. Spark and delta-rs spell it differently. */
+export function updatedRowsOf({ metrics }: KnownCommit): number | null {
+  const { numUpdatedRows, num_updated_rows } = (JSON.parse(metrics ?? "{}") ?? {}) as Record<string, unknown>;
+  const count = Number(numUpdatedRows ?? num_updated_rows);
+  return Number.isInteger(count) ? count : null;
+}

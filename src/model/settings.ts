@@ -19,6 +19,8 @@ export interface TableSettings {
   /** The config key that gave `location`: a `path` is absolute or a URL, a `table` is a catalog name as typed. */
   locatedBy: "path" | "table";
   location: string;
+  /** The location that the archive knows the table by, when it has moved. */
+  movedFrom?: string;
   /** How a `table` is read. A `path` is always read from storage. */
   via: SourceKind | "auto";
   /** Names or patterns that a pattern leaves out. */
@@ -72,4 +74,14 @@ export interface Settings {
 
 export function isPattern(table: Pick<TableSettings, "location">): boolean {
   return table.location.includes("*");
+}
+
+/** Equal for two spellings of one location. */
+export function locationKey({ locatedBy, location }: Pick<TableSettings, "locatedBy" | "location">): string {
+  const path = locatedBy === "path" ? location : /^`?delta`?\.`(.*)`$/is.exec(location)?.[1];
+  if (path === undefined) return `table:${location.replaceAll("`", "").toLowerCase()}`;
+  return `path:${path
+    .replace(/^s3[an]:/, "s3:")
+    .replace(/^file:(\/\/)?/, "")
+    .replace(/\/+$/, "")}`;
 }

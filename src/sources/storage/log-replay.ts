@@ -52,6 +52,15 @@ export class LogReplay {
     return { ...this.currentShape(), files: [...this.files.values()] };
   }
 
+  /** The shape at `latest`, or just before a corrupt commit, so that the versions up to there can still be archived. */
+  async latestShape(log: DeltaLog, latest: number, workspace: Workspace): Promise<TableShape> {
+    await this.moveTo(log, latest, workspace).catch((error: unknown) => {
+      if (!this.shape.metadata) throw error;
+      nullIfCorrupt(error);
+    });
+    return this.currentShape();
+  }
+
   /** The steps to each version from `first` to `last`, read ahead of the caller, who may stop early. */
   async *stepsTo(log: DeltaLog, first: number, last: number, workspace: Workspace): AsyncGenerator<Step> {
     for (let step; first <= last && (step = this.steps.get(first)); first++) yield step;
@@ -172,11 +181,17 @@ export function samePartition(a: DataFile, b: DataFile): boolean {
   return names.every((name) => (a.partitionValues[name] || null) === (b.partitionValues[name] || null));
 }
 
-function commitsOf(log: DeltaLog, first: number, last: number): AsyncIterable<Commit | null> {
+async function* commitsOf(log: DeltaLog, first: number, last: number): AsyncGenerator<Commit | null> {
   function* versions(): Generator<number> {
     for (let version = first; version <= last; version++) yield version;
   }
-  return pMapIterable(versions(), (version) => log.commit(version), { concurrency: 16 });
+  // A failure waits its turn, so that every commit before it is seen.
+  const read = async (version: number): Promise<PromiseSettledResult<Commit | null>> =>
+    (await Promise.allSettled([log.commit(version)]))[0];
+  for await (const result of pMapIterable(versions(), read, { concurrency: 16 })) {
+    if (result.status === "rejected") throw result.reason;
+    yield result.value;
+  }
 }
 
 function nullIfCorrupt(error: unknown): null {

@@ -39,7 +39,7 @@ export class StorageSource implements Source {
     const log = await this.logOf(table, signal);
     const latest = [...(await log.listAll()).commits.keys()].at(-1) ?? 0;
     const { metadata, protocol } = await this.engine.withWorkspace(signal, (workspace) =>
-      new LogReplay(false).stateAt(log, latest, workspace),
+      new LogReplay(false).latestShape(log, latest, workspace),
     );
     return {
       source: "storage",

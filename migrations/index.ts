@@ -1,0 +1,25 @@
+import { existsSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
+import type { Migration } from "kysely";
+
+// The SQL files are not compiled, so from dist/migrations they are two folders up.
+const FOLDER = new URL(
+  existsSync(new URL("001_tables.sql", import.meta.url)) ? "./" : "../../migrations/",
+  import.meta.url,
+);
+
+export async function migrationNames(): Promise<string[]> {
+  const files = (await readdir(FOLDER)).filter((file) => file.endsWith(".sql"));
+  return files.map((file) => file.slice(0, -".sql".length)).sort();
+}
+
+/** Each SQL file as a kysely migration. There is no way down: an archive may be the last copy of its history. */
+export async function getMigrations(): Promise<Record<string, Migration>> {
+  const { sql } = await import("kysely");
+  const migration = (name: string): Migration => ({
+    async up(db) {
+      await sql.raw(await readFile(new URL(`${name}.sql`, FOLDER), "utf8")).execute(db);
+    },
+  });
+  return Object.fromEntries((await migrationNames()).map((name) => [name, migration(name)]));
+}

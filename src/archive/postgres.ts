@@ -1,0 +1,108 @@
+import { createReadStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import pg from "pg";
+import { from as copyFrom } from "pg-copy-streams";
+import { AuditError, codeOf, messageOf } from "../model/errors.js";
+import { type Database, fromPostgres, type Transaction } from "./database.js";
+
+const CONNECT_TIMEOUT_MS = 15_000;
+/** For single queries. A transaction may hash millions of rows, so it has its caller's signal instead. */
+const QUERY_TIMEOUT_MS = 120_000;
+
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+const asText = { getTypeParser: () => String };
+
+/** Nothing here outlives a transaction, so it works through PgBouncer in transaction mode. */
+export function openPostgres(url: string, connections = 10): Database {
+  if (!/^(postgres(ql)?|socket):/.test(url)) {
+    throw new AuditError(
+      "usage",
+      "DATABASE_URL is no Postgres URL. It looks like postgres://user:password@host:5432/database.",
+    );
+  }
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: "delta-audit",
+    max: connections,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+    types,
+  });
+  // A broken connection fails the query that uses it. Unheard, its event would end the process.
+  pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+
+  async function translated<T>(operation: () => Promise<T>): Promise<T> {
+    try {
+      return await operation();
+    } catch (error) {
+      throw fromPostgres(error) ?? unreachable(url, error);
+    }
+  }
+
+  const transactionOn = (client: pg.PoolClient): Transaction => ({
+    query: async <Row>(sql: string, values?: unknown[]) =>
+      (await translated(() => client.query(sql, values))).rows as Row[],
+    async queryText(text, values) {
+      const query = { text, values, rowMode: "array" as const, types: asText, queryMode: "extended" };
+      const { fields, rows } = await translated(() => client.query<(string | null)[]>(query));
+      return { columns: fields.map(({ name, dataTypeID }) => ({ name, type: dataTypeID })), rows };
+    },
+    script: async <Row>(sql: string) =>
+      ([await translated(() => client.query(sql))].flat().at(-1)?.rows ?? []) as Row[],
+    copyIn: (target, options, file) =>
+      translated(() =>
+        pipeline(
+          createReadStream(file, { highWaterMark: 2 ** 18 }),
+          client.query(copyFrom(`COPY ${target} FROM STDIN WITH (${options})`)),
+        ),
+      ),
+  });
+
+  return {
+    isEmbedded: false,
+
+    async query<Row>(text: string, values?: unknown[]) {
+      const query = { text, values, query_timeout: QUERY_TIMEOUT_MS };
+      return (await translated(() => pool.query(query))).rows as Row[];
+    },
+
+    async transaction(work, signal) {
+      signal?.throwIfAborted();
+      const client = await translated(() => pool.connect());
+      const transaction = transactionOn(client);
+      // Closing the connection rolls back, whatever state it is in: mid-COPY, or with a server that does not answer.
+      const abandon = (): void => void client.connection.stream.destroy();
+      signal?.addEventListener("abort", abandon);
+      let committed = false;
+      try {
+        // The ledger reads its head after taking a lock, which a stricter default isolation would hide from it.
+        await transaction.script("BEGIN ISOLATION LEVEL READ COMMITTED");
+        const result = await work(transaction);
+        await transaction.script("COMMIT");
+        committed = true;
+        return result;
+      } catch (error) {
+        signal?.throwIfAborted();
+        throw error;
+      } finally {
+        signal?.removeEventListener("abort", abandon);
+        client.release(!committed);
+      }
+    },
+
+    close: () => pool.end(),
+  };
+}
+
+function unreachable(url: string, error: unknown): AuditError {
+  if (codeOf(error) === "ERR_INVALID_URL" || /URI malformed/.test(messageOf(error))) {
+    return new AuditError("usage", "DATABASE_URL can't be parsed. Percent-encode any @, :, /, # or % in the password.");
+  }
+  const host = URL.canParse(url) ? new URL(url).host : "";
+  return new AuditError(
+    "archive",
+    `Postgres${host && ` at ${host}`} can't be reached: ${messageOf(error)}. Check that it is running, and that DATABASE_URL is right.`,
+  );
+}

@@ -1,0 +1,32 @@
+import type { Queryable } from "./database.js";
+
+export interface Problem {
+  position: number | null;
+  generation: number;
+  version: number | null;
+  problem: string;
+}
+
+export interface Verification {
+  /** The first thing that is wrong. */
+  problem: Problem | null;
+  entries: number;
+  head: string | null;
+  captured: number;
+  pending: number;
+  gaps: number;
+}
+
+/** Recomputes one table's digests and chain. Run it in one snapshot of the archive. */
+export async function verifyTable(database: Queryable, name: string): Promise<Verification> {
+  const [problem = null] = await database.query<Problem>("SELECT * FROM audit.verify($1) LIMIT 1", [name]);
+  const [summary] = (await database.query(
+    `SELECT count(*) FILTER (WHERE status = 'captured') AS captured, count(*) FILTER (WHERE status = 'pending') AS pending,
+       count(*) FILTER (WHERE status = 'gap') AS gaps,
+       (SELECT count(*) FROM audit.ledger WHERE table_name = $1) AS entries,
+       (SELECT hash FROM audit.ledger WHERE table_name = $1 ORDER BY position DESC LIMIT 1) AS head
+     FROM audit.commits WHERE table_name = $1`,
+    [name],
+  )) as [Omit<Verification, "problem">];
+  return { problem, ...summary };
+}
