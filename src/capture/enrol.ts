@@ -1,0 +1,153 @@
+// From the config's entries to enrolled tables: patterns are expanded, and settings are checked against each table.
+import { isDeepStrictEqual } from "node:util";
+import { lastCommit } from "../archive/commits.js";
+import {
+  type ArchivedTable,
+  archivedSchemas,
+  findTable,
+  recordCoverage,
+  renamesOf,
+  saveTable,
+} from "../archive/tables.js";
+import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
+import { columnPaths, Masks, type Rename } from "../model/masks.js";
+import { fieldIndex, sameName, type Schema } from "../model/schema.js";
+import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
+import { type CaptureContext, withTimeout } from "./context.js";
+import { POLL_TIMEOUT_SECONDS } from "./poll.js";
+import { checkMaskKey } from "./table-rules.js";
+
+export interface Expansion {
+  tables: TableSettings[];
+  skipped: { settings: TableSettings; reason: string }[];
+  /** Patterns that could not be expanded, and matches that can't be enrolled. */
+  failures: { settings: TableSettings; error: AuditError }[];
+}
+
+/** The tables that these entries mean now. An entry of its own outranks a pattern, and an earlier pattern a later one. */
+export async function expand(
+  { sources }: Pick<CaptureContext, "sources">,
+  entries: TableSettings[],
+  parent: AbortSignal,
+): Promise<Expansion> {
+  const expansion: Expansion = { tables: entries.filter((entry) => !isPattern(entry)), skipped: [], failures: [] };
+  const locations = new Set(expansion.tables.map(locationKey));
+  const names = new Map(expansion.tables.map((table) => [table.name.toLowerCase(), table]));
+  for (const pattern of entries.filter(isPattern)) {
+    try {
+      const found = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) =>
+        (await sources.of(pattern, signal)).discover(pattern, signal),
+      );
+      for (const { name, location, skipped } of found) {
+        const settings = { ...pattern, name, location, exclude: [] };
+        const namesake = names.get(name.toLowerCase());
+        if (locations.has(locationKey(settings))) continue;
+        if (skipped) {
+          expansion.skipped.push({ settings, reason: skipped });
+        } else if (namesake) {
+          const message = `${location} and ${namesake.location} would have the same name. Give one an entry of its own, with a name.`;
+          expansion.failures.push({ settings, error: new AuditError("usage", message) });
+        } else {
+          expansion.tables.push(settings);
+          locations.add(locationKey(settings));
+          names.set(name.toLowerCase(), settings);
+        }
+      }
+    } catch (error) {
+      expansion.failures.push({ settings: pattern, error: toAuditError(error) });
+    }
+  }
+  expansion.skipped = expansion.skipped.filter(({ settings }) => !names.has(settings.name.toLowerCase()));
+  return expansion;
+}
+
+/** Enrols a table, or brings its settings up to date. With settings that it already has, the source is not asked. */
+export async function enrol(
+  context: CaptureContext,
+  settings: TableSettings,
+  parent: AbortSignal,
+): Promise<ArchivedTable> {
+  const { database } = context;
+  const known = await findTable(database, settings.name);
+  try {
+    const maskKeyCheck = checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
+    if (known && isDeepStrictEqual(known.settings, JSON.parse(JSON.stringify(settings)))) {
+      await recordCoverage(database, settings, "watched", null);
+      return known;
+    }
+    const description = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) => {
+      if (known) await assertSameTable(context, known, settings, signal);
+      return (await context.sources.of(settings, signal)).describe(settings, signal);
+    });
+    const earlier = known ? [known.description.schema, ...(await archivedSchemas(database, known))] : [];
+    checkColumns(
+      settings,
+      [description.schema, ...earlier],
+      known ? await renamesOf(database, known) : [],
+      known?.settings,
+    );
+    return await saveTable(database, settings, description, maskKeyCheck);
+  } catch (thrown) {
+    const error = toAuditError(thrown);
+    if (!known && needsAPerson(error.kind)) await recordCoverage(database, settings, "refused", error.message);
+    throw error;
+  }
+}
+
+/** The first of `schemas` is the current one. A mask that the table had `before` has been checked already. */
+export function checkColumns(
+  settings: TableSettings,
+  schemas: Schema[],
+  renames: Rename[],
+  before?: TableSettings,
+): void {
+  const columns = (names: string[]): string =>
+    `Its columns are: ${names.slice(0, 50).join(", ")}${names.length > 50 ? ", …" : ""}.`;
+  const masks = new Masks(settings.mask, renames);
+  for (const name of settings.key ?? []) {
+    if (!schemas.some((schema) => fieldIndex(schema, name) >= 0) && !renames.some(({ from }) => sameName(from, name))) {
+      const names = schemas[0]?.fields.map((field) => field.name) ?? [];
+      throw new AuditError("usage", `The key column "${name}" is not in the table. ${columns(names)}`);
+    }
+    const mask = masks.kindOf([name]);
+    if (mask === "redact" || mask === "ignore") {
+      throw new AuditError(
+        "usage",
+        `The key column "${name}" has the mask "${mask}", so it could not identify a row. Use "hash".`,
+      );
+    }
+  }
+  const unknown = masks.unknownNames(schemas).find((name) => !before || !Object.hasOwn(before.mask, name));
+  if (unknown === undefined) return;
+  throw new AuditError(
+    "usage",
+    `The mask "${unknown}" matches no column, so a misspelling could leave values unmasked. For a column that is dropped or yet to come, use a pattern such as "${unknown}*". ${columns(columnPaths(schemas[0] ?? "void"))}`,
+  );
+}
+
+async function assertSameTable(
+  context: CaptureContext,
+  known: ArchivedTable,
+  settings: TableSettings,
+  signal: AbortSignal,
+): Promise<void> {
+  const old = known.settings;
+  if (locationKey(old) === locationKey(settings)) return;
+  const taken = `The name ${known.name} already holds the archive of ${old.location}`;
+  const changesSource = old.locatedBy !== settings.locatedBy;
+  if (
+    !changesSource &&
+    (settings.movedFrom === undefined || locationKey({ ...old, location: settings.movedFrom }) !== locationKey(old))
+  ) {
+    throw new AuditError(
+      "usage",
+      `${taken}, not of ${settings.location}. Give this table another name; or, if it is the same table in a new place, set movedFrom to the old location in its config.`,
+    );
+  }
+  const source = await context.sources.of(settings, signal);
+  if (!(await source.history(settings, await lastCommit(context.database, known), "latest", signal)).restarted) return;
+  throw new AuditError(
+    "usage",
+    `${taken}, and the history of ${settings.location} does not continue it. Give this table another name.`,
+  );
+}

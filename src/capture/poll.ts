@@ -1,0 +1,70 @@
+import { firstUnreadVersion, lastCommit } from "../archive/commits.js";
+import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/history.js";
+import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/tables.js";
+import { type AuditError, toAuditError } from "../model/errors.js";
+import { type CaptureContext, withTimeout } from "./context.js";
+
+/** For each call to the source. A stopped warehouse can take minutes to start. */
+export const POLL_TIMEOUT_SECONDS = 900;
+
+export interface PollOutcome {
+  /** As it is after the poll, which may have begun a generation. */
+  table: ArchivedTable;
+  /** How many commits were stored. */
+  found: number;
+  gaps: RecordedGap[];
+  error: AuditError | null;
+}
+
+/** Stores the table's new commits as pending, with who and when. Two polls at once store each commit once. */
+export async function poll(context: CaptureContext, table: ArchivedTable, signal: AbortSignal): Promise<PollOutcome> {
+  const outcome: PollOutcome = { table, found: 0, gaps: [], error: null };
+  try {
+    while (await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => pollOnePage(context, outcome, timed)));
+    await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => catchUp(context, outcome, timed));
+  } catch (error) {
+    outcome.error = toAuditError(error);
+    context.telemetry.failed(outcome.error.kind);
+  }
+  if (outcome.error?.kind !== "cancelled") await recordPoll(context.database, table, outcome.error);
+  return outcome;
+}
+
+/** Whether there may be more. */
+async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal: AbortSignal): Promise<boolean> {
+  const { database, sources, telemetry } = context;
+  const { table } = outcome;
+  const known = await lastCommit(database, table);
+  const source = await sources.of(table.settings, signal);
+  const history = await source.history(table.settings, known, table.settings.start, signal);
+  const last = history.entries.at(-1);
+  if (!last) return false;
+
+  const gaps = await recordHistory(database, table, known?.version ?? null, history, signal);
+  outcome.table = (await tableById(database, table.id)) ?? table;
+  if (!gaps) return true;
+  outcome.found += history.entries.length;
+  outcome.gaps = outcome.gaps.concat(gaps);
+  if (history.restarted) {
+    const message = `The table was dropped and created again: this is generation ${outcome.table.generation}.`;
+    telemetry.log("warn", message, { table: table.name });
+  }
+  return last.version < history.latest;
+}
+
+// Who and when are safe by now, whatever fails here.
+async function catchUp(
+  { database, sources }: CaptureContext,
+  outcome: PollOutcome,
+  signal: AbortSignal,
+): Promise<void> {
+  const { table } = outcome;
+  const source = await sources.of(table.settings, signal);
+  const unread = await firstUnreadVersion(database, table);
+  if (unread !== null) {
+    await fillUnreadCommits(database, table, (await source.history(table.settings, null, unread, signal)).entries);
+  }
+  if (!table.descriptionIsStale) return;
+  await saveDescription(database, table, await source.describe(table.settings, signal));
+  outcome.table = (await tableById(database, table.id)) ?? table;
+}
