@@ -1,0 +1,35 @@
+import { pagesOf } from "../../archive/cursor.js";
+import { PostgresError } from "../../archive/database.js";
+import { AuditError } from "../../model/errors.js";
+import { type Format, writeListing } from "../../report/listing.js";
+import { painterFor } from "../../report/terminal.js";
+import type { Invocation } from "../dispatch.js";
+import { EXIT } from "../exit-codes.js";
+import { readArchive } from "../open-archive.js";
+
+const LEADING_COMMENTS = /^(\s|--.*|\/\*[^]*?\*\/|\()*/;
+
+export async function run(invocation: Invocation<[query: string]> & { format: Format }): Promise<number> {
+  const [query] = invocation.args;
+  const verb = /^\w*/.exec(query.replace(LEADING_COMMENTS, ""))?.[0].toLowerCase() ?? "";
+  const streams = ["select", "with", "values", "table"].includes(verb);
+  if (!streams && verb !== "explain" && verb !== "show") {
+    throw new AuditError(
+      verb ? "permission" : "usage",
+      'sql is read-only: give it one SELECT, such as "select * from audit.tables".',
+    );
+  }
+  await readArchive(invocation, async (transaction) => {
+    try {
+      const pages = streams ? pagesOf(transaction, query) : [await transaction.queryText(query)];
+      await writeListing(process.stdout, pages, invocation.format, painterFor(process.stdout, process.env));
+    } catch (error) {
+      if (!(error instanceof PostgresError) || error.sqlState.startsWith("DA")) throw error;
+      throw new AuditError(
+        "unsupported",
+        `The query failed: ${error.postgresMessage}. It must be one read-only statement; docs/sql.md lists the views.`,
+      );
+    }
+  });
+  return EXIT.done;
+}

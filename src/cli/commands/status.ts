@@ -1,0 +1,21 @@
+import { pagesOf } from "../../archive/cursor.js";
+import { listedTable, statusQuery } from "../../archive/listings.js";
+import { type Format, writeListing } from "../../report/listing.js";
+import { writeStatus } from "../../report/status.js";
+import { painterFor } from "../../report/terminal.js";
+import type { Invocation } from "../dispatch.js";
+import { EXIT } from "../exit-codes.js";
+import { readArchive } from "../open-archive.js";
+
+export async function run(invocation: Invocation<[names: string[]]> & { format: Format }): Promise<number> {
+  const paint = painterFor(process.stdout, process.env);
+  await readArchive(invocation, async (transaction) => {
+    const names: string[] = [];
+    for (const name of invocation.args[0]) names.push((await listedTable(transaction, name)).name);
+    const { sql, parameters } = statusQuery(names);
+    if (invocation.format === "table")
+      await writeStatus(process.stdout, await transaction.query(sql, parameters), new Date(), paint);
+    else await writeListing(process.stdout, pagesOf(transaction, sql, parameters), invocation.format, paint);
+  });
+  return EXIT.done;
+}

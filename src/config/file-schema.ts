@@ -1,0 +1,179 @@
+// The config file's shape. config/config.schema.json is generated from it by `npm run config:schema`.
+import { validate as isCron } from "node-cron";
+import { z } from "zod";
+import { parseDuration, parseSize } from "./units.js";
+
+const MIB = 2 ** 20;
+/** Timers can't wait longer. */
+const LONGEST_SECONDS = 24 * 86_400;
+
+const text = z
+  .union([z.string(), z.number()], "must be text")
+  .transform(String)
+  .pipe(z.string().trim().min(1, "must not be empty").max(4096));
+
+const list = z
+  .union([z.array(z.union([z.string(), z.number()])), z.string()], "must be a list, such as [a, b]")
+  .transform((items) => (typeof items === "string" ? items.split(",").map((item) => item.trim()) : items.map(String)))
+  .refine((items) => !items.includes(""), "must not hold an empty name");
+
+function measured(
+  parse: (text: string) => number | null,
+  example: string,
+  most: number,
+  mostText: string,
+): z.ZodType<number, string | number> {
+  const message = `must be an amount with a unit, such as ${example}, and at most ${mostText}`;
+  return z
+    .union([z.string(), z.number()], message)
+    .transform((value) => parse(String(value)) ?? Infinity)
+    .refine((amount) => amount <= most, message);
+}
+
+const duration = measured(parseDuration, "90s, 15m or 2h", LONGEST_SECONDS, "24d");
+
+function count(most: number): z.ZodType<number, string | number> {
+  const message = `must be a whole number from 1 to ${most}`;
+  return z
+    .union([z.number(), z.string().regex(/^\d[\d_,]*$/, message)], message)
+    .transform((value) => Number(String(value).replace(/[_,]/g, "")))
+    .refine((value) => Number.isInteger(value) && value >= 1 && value <= most, message);
+}
+
+const cron = z
+  .string()
+  .transform((expression) => expression.trim().replace(/\s+/g, " "))
+  .refine(
+    (expression) => isCron(expression),
+    'must be a cron expression in quotes, such as "*/5 * * * *" (seconds are optional, times are UTC)',
+  );
+
+const warehouse = z.strictObject({
+  host: text.optional().describe("The workspace's host. Default: DATABRICKS_HOST."),
+  httpPath: text.optional().describe("The warehouse's HTTP path. Default: DATABRICKS_HTTP_PATH."),
+  profile: text.optional().describe("A profile in ~/.databrickscfg."),
+  concurrency: count(100).optional().describe("Statements that one process runs on it at a time. Default: 4."),
+  statementTimeout: duration.optional().describe("Default: 1h."),
+});
+
+const perTable = {
+  key: list.optional().describe("The columns that identify a row. Default: the declared primary key."),
+  schedule: cron
+    .optional()
+    .describe("When to poll, in UTC. Default: every minute from storage, hourly through a warehouse."),
+  maxLag: measured(parseDuration, "15m or 2h", 365 * 86_400, "365d")
+    .optional()
+    .describe("The lag alert's threshold. Default: 2h."),
+  mask: z
+    .record(z.string().min(1), z.enum(["hash", "redact", "ignore"]))
+    .optional()
+    .describe("By column, dotted path or pattern."),
+  start: z
+    .union(
+      [
+        z.enum(["earliest", "latest"]),
+        z.int().min(0),
+        z
+          .string()
+          .regex(/^\d{1,15}$/)
+          .transform(Number),
+      ],
+      "must be earliest, latest or a version",
+    )
+    .optional()
+    .describe("The first version to archive, when the table is enrolled. Default: earliest."),
+  capture: z
+    .enum(["all", "mutations", "commits"])
+    .optional()
+    .describe("mutations only counts inserts; commits keeps who and when alone."),
+  snapshot: z
+    .enum(["auto", "always", "never"])
+    .optional()
+    .describe("Whether to take a baseline that is owed. Default: auto."),
+  snapshotMaxRows: count(2_000_000_000)
+    .optional()
+    .describe("The largest baseline that auto takes. Default: 10,000,000."),
+  maxCommitRows: count(2_000_000_000).optional().describe("The most changes in one version. Default: 500,000,000."),
+  maxRowBytes: measured(parseSize, "64MB", 128 * MIB, "128MB")
+    .optional()
+    .describe("The largest row, as JSON. Default: 64MB."),
+  maxNesting: count(100).optional().describe("The deepest nesting of a column's type. Default: 32."),
+  captureTimeout: duration.optional().describe("The longest that one capture may run. Default: 12h."),
+  exclude: list.optional().describe("Names or patterns that a pattern leaves out."),
+  allowPaths: list
+    .optional()
+    .describe("Prefixes outside the table where its log may point, as a shallow clone's does."),
+  via: z.enum(["warehouse", "storage", "auto"]).optional().describe("How a catalog table is read. Default: warehouse."),
+  acceptFilters: z
+    .boolean()
+    .optional()
+    .describe("Archive a table that has a row filter or column mask, as it is shown."),
+  warehouse: warehouse.optional(),
+};
+
+const tableEntry = z
+  .strictObject({
+    table: text.optional().describe("catalog.schema.table, a pattern such as main.finance.*, or delta.`/path`."),
+    path: text.optional().describe("A table's folder or URL, or a pattern such as s3://lake/silver/*."),
+    name: text.optional().describe("Its name in the archive. Default: the table's name, or the path's last part."),
+    movedFrom: text.optional().describe("Where the table was when it was enrolled, if it has moved."),
+    ...perTable,
+  })
+  .refine(
+    (entry) => (entry.table === undefined) !== (entry.path === undefined),
+    'needs exactly one of "table" and "path"',
+  );
+
+/** A heading with nothing under it is null in YAML. */
+function section<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodOptional<z.ZodNullable<z.ZodObject<Shape, z.core.$strict>>> {
+  return z.strictObject(shape).nullish();
+}
+
+export const configFile = z.strictObject({
+  $schema: z.string().optional(),
+  defaults: section(perTable).describe("Any per-table setting, for every table."),
+  tables: z
+    .array(tableEntry, 'must be a list, with "- " before each entry')
+    .min(1, "must list at least one table")
+    .max(100_000),
+  service: section({
+    concurrency: count(64).optional().describe("Captures that one worker runs at a time. Default: 2."),
+    pollConcurrency: count(256).optional().describe("Polls that one scheduler runs at a time. Default: 8."),
+    shutdownTimeout: duration.optional().describe("How long running captures may finish after SIGTERM. Default: 25s."),
+    jobLock: duration
+      .optional()
+      .describe("How long a job stays with a worker that has stopped answering. Default: 30s."),
+    reconcileInterval: duration
+      .optional()
+      .describe("How often pending versions with no job are enqueued. Default: 5s."),
+    queuePrefix: z
+      .string()
+      .regex(/^[\w{}.-]{1,100}$/, "must be letters, digits, dots, dashes or braces")
+      .optional()
+      .describe("Starts every Redis key. Default: delta-audit."),
+  }),
+  verify: section({
+    schedule: cron.optional().describe("When the service verifies the archive, in UTC. Default: daily at 03:00."),
+    receipts: text.optional().describe("A folder or bucket URL that each run writes a signed receipt to."),
+  }),
+});
+
+export type ConfigFile = z.output<typeof configFile>;
+export type TableEntry = z.output<typeof tableEntry>;
+export type TableDefaults = NonNullable<ConfigFile["defaults"]>;
+
+/** The keys that may stand at this place in the file. */
+export function keysAt(path: PropertyKey[]): string[] {
+  const last = path.at(-1);
+  if (last === undefined) return Object.keys(configFile.shape);
+  if (last === "warehouse") return Object.keys(warehouse.shape);
+  if (last === "defaults" || last === "service" || last === "verify")
+    return Object.keys(configFile.shape[last].unwrap().unwrap().shape);
+  return Object.keys(tableEntry.shape);
+}
+
+export function jsonSchema(): object {
+  return { title: "delta-audit configuration", ...z.toJSONSchema(configFile, { io: "input", target: "draft-7" }) };
+}

@@ -1,0 +1,69 @@
+import type { Writable } from "node:stream";
+import { writeListing } from "./listing.js";
+import { type Paint, plain, write } from "./terminal.js";
+
+/** A row of `audit.tables`. */
+interface TableStatus {
+  name: string;
+  state: string | null;
+  generation: number;
+  source_version: number | null;
+  archived_version: number | null;
+  pending: number;
+  gaps: number;
+  last_polled_at: Date | null;
+  oldest_pending_at: Date | null;
+  expires_at: Date | null;
+  baseline_owed: boolean;
+  last_error: string | null;
+}
+
+const [NUMBER, TEXT] = [20, 25];
+
+export async function writeStatus(out: Writable, tables: TableStatus[], now: Date, paint: Paint): Promise<void> {
+  if (tables.length === 0) return write(out, 'The archive has no table yet. Add one with "delta-audit sync PATH".\n');
+  const since = (time: Date): string => span((now.getTime() - time.getTime()) / 1000);
+  const columns: [string, number, (table: TableStatus) => string | number | null][] = [
+    [
+      "table",
+      TEXT,
+      (t) =>
+        t.name +
+        (t.generation > 1 ? ` (generation ${t.generation})` : "") +
+        (t.state === "removed" ? " (no longer watched)" : ""),
+    ],
+    ["source", NUMBER, (t) => t.source_version],
+    ["archived", NUMBER, (t) => t.archived_version],
+    ["pending", NUMBER, (t) => t.pending],
+    ["gaps", NUMBER, (t) => t.gaps],
+    ["lag", TEXT, (t) => (t.oldest_pending_at ? since(t.oldest_pending_at) : "none")],
+    ["last poll", TEXT, (t) => (t.last_polled_at ? `${since(t.last_polled_at)} ago` : "never")],
+  ];
+  const rows = tables.map((table) => columns.map(([, , cell]) => cell(table)?.toString() ?? null));
+  await writeListing(out, [{ columns: columns.map(([name, type]) => ({ name, type })), rows }], "table", paint);
+
+  for (const { name, last_error: error, baseline_owed: owed, expires_at: expiry } of tables) {
+    const left = expiry && (expiry.getTime() - now.getTime()) / 1000;
+    const notes = [
+      error,
+      left !== null &&
+        left < 86_400 &&
+        `VACUUM may remove the data of its pending versions ${left > 0 ? `in ${span(left)}` : "at any time"}.`,
+      owed && "A baseline is owed.",
+    ].filter(Boolean);
+    if (notes.length > 0)
+      await write(out, `\n${paint(error ? "red" : "yellow", plain(name))}: ${plain(notes.join(" "))}\n`);
+  }
+}
+
+/** A length of time in its largest unit. */
+export function span(seconds: number): string {
+  const [unit, size] = (
+    [
+      ["d", 86_400],
+      ["h", 3600],
+      ["m", 60],
+    ] as const
+  ).find(([, size]) => seconds >= 2 * size) ?? ["s", 1];
+  return `${Math.max(0, Math.floor(seconds / size))}${unit}`;
+}

@@ -1,0 +1,3 @@
+export default async function stopServices() {
+  await Promise.all(globalThis.services.map((service) => service.remove()));
+}
