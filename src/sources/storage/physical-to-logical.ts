@@ -87,7 +87,7 @@ function readAtomic(value: string, stored: string, type: string, calendar: Calen
     case "binary":
       return isText ? `encode(${value})` : stored === "BLOB" ? value : null;
     case "variant": {
-      const parts = `variant_to_parquet_variant(${value})`;
+      const parts = `variant_to_parquet_variant(${value})::STRUCT(metadata BLOB, value BLOB)`;
       return stored === "VARIANT" ? stagedVariantFromBytes(`(${parts}).metadata`, `(${parts}).value`) : null;
     }
     case "timestamp":
