@@ -10,7 +10,7 @@ import { type LogFields, silentTelemetry } from "../../src/model/telemetry.js";
 import { Engine } from "../../src/rows/engine.js";
 import { openSources } from "../../src/sources/open.js";
 import { runCli } from "./cli.js";
-import { afterFile, scratchFolder } from "./scratch.js";
+import { afterFile, scratchFolder } from "./cleanup.js";
 
 export const never = new AbortController().signal;
 
