@@ -11,7 +11,7 @@ import { commitAt, lastCommit, type StoredCommit } from "../archive/commits.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import { AuditError, LossError, toAuditError } from "../model/errors.js";
 import { encodeSnapshot } from "../rows/changes.js";
-import { readStaged } from "./capture-run.js";
+import { readStaged, withStaging } from "./capture-run.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { retryDelaySeconds } from "./retry-policy.js";
 import { TableRules } from "./table-rules.js";
@@ -158,7 +158,7 @@ async function storeSnapshot(
   const started = performance.now();
   const rules = await TableRules.load(context, table);
   const source = await context.sources.of(table.settings, signal);
-  return context.engine.withWorkspace(signal, async (workspace) => {
+  return withStaging(context, signal, async (workspace) => {
     const snapshot = await source.snapshot(table.settings, commit, workspace);
     const rows = rules.mask(snapshot.rows);
     const options = {

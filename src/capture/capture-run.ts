@@ -3,10 +3,11 @@ import { openPeriod, storeDiffs } from "../archive/captures.js";
 import type { StoredCommit } from "../archive/commits.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
-import { AuditError, LossError } from "../model/errors.js";
+import { AuditError, LossError, ReadAgainError } from "../model/errors.js";
 import { updatedRowsOf } from "../model/history.js";
 import type { StagedDiff, StagedSnapshot } from "../model/source.js";
 import { encodeDiff } from "../rows/changes.js";
+import { InvalidUtf8Error } from "../rows/duckdb-errors.js";
 import type { DuckWorkspace } from "../rows/engine.js";
 import type { CaptureContext } from "./context.js";
 import { diffAgainstArchive } from "./fallback.js";
@@ -22,7 +23,7 @@ export async function captureRun(
   commits: StoredCommit[],
   signal: AbortSignal,
 ): Promise<Batch[] | null> {
-  return context.engine.withWorkspace(signal, async (workspace) => {
+  return withStaging(context, signal, async (workspace) => {
     const period = await openPeriod(context.database);
     const changes =
       table.settings.capture === "commits"
@@ -30,6 +31,18 @@ export async function captureRun(
         : await readChanges(context, table, commits, period, workspace);
     const stored = await storeDiffs(context.database, table, commits.slice(0, changes.batches.length), changes, signal);
     return stored ? changes.batches : null;
+  });
+}
+
+/** Runs `work`, which stages rows and stores them, and once more if the source asks for that. */
+export function withStaging<T>(
+  { engine }: CaptureContext,
+  signal: AbortSignal,
+  work: (workspace: DuckWorkspace) => Promise<T>,
+): Promise<T> {
+  return engine.withWorkspace(signal, work).catch((error: unknown) => {
+    if (error instanceof ReadAgainError) return engine.withWorkspace(signal, work);
+    throw error;
   });
 }
 
@@ -42,7 +55,8 @@ export async function readStaged<T>(
   try {
     result = await read();
   } catch (error) {
-    if (error instanceof AuditError && ["corrupt", "unreachable"].includes(error.kind)) await staged.diagnose?.();
+    const isDamage = error instanceof AuditError && ["corrupt", "unreachable"].includes(error.kind);
+    if (isDamage || error instanceof InvalidUtf8Error) await staged.diagnose?.();
     throw error;
   }
   await staged.confirm?.();

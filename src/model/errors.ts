@@ -45,6 +45,13 @@ export class LossError extends AuditError {
   }
 }
 
+/** The source has found another way to read what it just failed on, so the rows are to be staged again. */
+export class ReadAgainError extends AuditError {
+  constructor() {
+    super("waiting", "A file has to be read in another way. This will be tried again.");
+  }
+}
+
 /** Works across realms, where `instanceof Error` does not. */
 export function messageOf(error: unknown): string {
   const message = (error as { message?: unknown } | null)?.message;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import pMap from "p-map";
-import { AuditError, LossError } from "../../model/errors.js";
+import { AuditError, LossError, ReadAgainError } from "../../model/errors.js";
 import type { Workspace } from "../../model/workspace.js";
 import { InvalidUtf8Error } from "../../rows/duckdb-errors.js";
 import type { DataFile, DeletionVector } from "./actions.js";
@@ -8,6 +8,7 @@ import { decodeVector, vectorLocation } from "./deletion-vector.js";
 import type { DeltaLog } from "./delta-log.js";
 import { assertAllowed, fileName, resolveLogPath } from "./locations.js";
 import { fileList, type ParquetFooter, readFooters } from "./parquet-footer.js";
+import { copyWithStringsAsBytes } from "./strings-as-bytes.js";
 
 export interface LocalFile {
   path: string;
@@ -28,6 +29,8 @@ export class DataFiles {
     private readonly log: DeltaLog,
     private readonly allowPaths: string[],
     private readonly workspace: Workspace,
+    /** The locations of files found to hold invalid UTF-8. It outlives this piece of work. */
+    private readonly notUtf8: Set<string>,
   ) {}
 
   async fetch(files: DataFile[]): Promise<void> {
@@ -40,7 +43,9 @@ export class DataFiles {
         const { path, size } =
           (await this.log.store.localCopy(location, target, this.log.signal)) ?? vacuumed(location);
         if (size !== file.size) throw damaged(location, `has ${size} bytes where the log says ${file.size}`);
-        return { location, path, file };
+        if (!this.notUtf8.has(location)) return { location, path, file };
+        await copyWithStringsAsBytes(path, `${target}.bytes`);
+        return { location, path: `${target}.bytes`, file };
       },
     );
     for (let start = 0; start < copies.length; start += FOOTERS_AT_ONCE) {
@@ -90,16 +95,18 @@ export class DataFiles {
     });
   }
 
-  /** After a failed read: throws if a file has been vacuumed since it was fetched, or names one that is corrupt. */
+  /** After a failed read: throws if a file has been vacuumed since it was fetched, is corrupt, or is not UTF-8. */
   async diagnose(): Promise<void> {
     await this.assertPresent([...this.wanted]);
+    const known = this.notUtf8.size;
     for (const [location, { path }] of this.local) {
       const scan = `SELECT max(hash(COLUMNS(*))) FROM read_parquet(${fileList([path])}, hive_partitioning = false)`;
       await this.workspace.run(scan).catch((error: unknown) => {
-        if (error instanceof InvalidUtf8Error) throw error;
+        if (error instanceof InvalidUtf8Error) this.notUtf8.add(location);
         if (error instanceof AuditError && error.kind === "corrupt") throw damaged(location, "is corrupt");
       });
     }
+    if (this.notUtf8.size > known) throw new ReadAgainError();
   }
 
   private async footers(

@@ -181,7 +181,7 @@ export function samePartition(a: DataFile, b: DataFile): boolean {
   return names.every((name) => (a.partitionValues[name] || null) === (b.partitionValues[name] || null));
 }
 
-async function* commitsOf(log: DeltaLog, first: number, last: number): AsyncGenerator<Commit | null> {
+export async function* commitsOf(log: DeltaLog, first: number, last: number): AsyncGenerator<Commit | null> {
   function* versions(): Generator<number> {
     for (let version = first; version <= last; version++) yield version;
   }

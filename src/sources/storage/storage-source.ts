@@ -13,6 +13,7 @@ import { discoverTables } from "./discover.js";
 import { changesUntouchedFiles, type FileDiff, liveRows, matchByOf, touchedRows, wholeFiles } from "./file-diff.js";
 import { readHistory } from "./history.js";
 import { LogReplay, type Step, type TableShape } from "./log-replay.js";
+import { orphanSteps } from "./orphan-commit.js";
 import { ReplayCache } from "./replay-cache.js";
 import { scan } from "./scan.js";
 import type { OpenStore } from "./stores/store.js";
@@ -25,6 +26,7 @@ const RUN_BYTES = 32 * 2 ** 20;
 /** Reads tables straight from storage: the log is replayed here, and DuckDB reads the files that a commit touched. */
 export class StorageSource implements Source {
   private readonly replays = new ReplayCache();
+  private readonly notUtf8 = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
@@ -75,7 +77,7 @@ export class StorageSource implements Source {
       const matchBy = matchByOf(step);
       const tracksRows = [step.before, step.after].every(({ metadata }) => rowIdColumn(metadata) !== null);
       const withRowIds = tracksRows && matchBy === "id";
-      const files = new DataFiles(log, table.allowPaths, workspace);
+      const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       await files.fetch([...removed, ...added].map(({ file }) => file));
       return {
         commits: steps.length,
@@ -93,7 +95,7 @@ export class StorageSource implements Source {
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, commit, async () => {
       const { metadata, files: live } = await this.stateAt(table, log, commit, workspace);
-      const files = new DataFiles(log, table.allowPaths, workspace);
+      const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       const options = { metadata, schema: schemaOf(metadata), withRowIds: false };
       const rows = await scan(workspace, files, wholeFiles(commit.version, live), options);
       return { rows, method: "files", ...this.checks(table, log, commit, files) };
@@ -104,7 +106,7 @@ export class StorageSource implements Source {
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, commit, async () => {
       const { files: live } = await this.stateAt(table, log, commit, workspace);
-      const files = new DataFiles(log, table.allowPaths, workspace);
+      const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       await files.assertPresent(live);
       await files.fetch(live.filter(({ numRecords }) => numRecords === null));
       return (
@@ -190,6 +192,26 @@ function assertReadable({ protocol }: TableShape): void {
   if (refusal) throw new AuditError("unsupported", refusal);
 }
 
+async function* stepsOf(
+  replay: LogReplay,
+  log: DeltaLog,
+  first: number,
+  last: number,
+  workspace: Workspace,
+): AsyncGenerator<Step> {
+  let next = first;
+  try {
+    for await (const step of replay.stepsTo(log, first, last, workspace)) {
+      next++;
+      yield step;
+    }
+  } catch (error) {
+    const orphans = error instanceof LossError ? await orphanSteps(log, next, last, workspace) : [];
+    if (orphans.length === 0) throw error;
+    yield* orphans;
+  }
+}
+
 /** The first commit's step, and those after it that are small and leave the table's shape alone. */
 async function takeRun(
   replay: LogReplay,
@@ -200,7 +222,7 @@ async function takeRun(
   const first = commits[0]?.version ?? 0;
   const steps: Step[] = [];
   let [files, bytes] = [0, 0];
-  for await (const step of replay.stepsTo(log, first, first + commits.length - 1, workspace)) {
+  for await (const step of stepsOf(replay, log, first, first + commits.length - 1, workspace)) {
     const fingerprint = commits[steps.length]?.fingerprint;
     if (fingerprint?.startsWith("storage:") && fingerprint !== step.fingerprint) {
       throw new LossError("dropped", "The table was dropped and created again before this version was read.");
