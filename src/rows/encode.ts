@@ -58,8 +58,7 @@ function encodeAtomic(value: string, type: string): string {
       // `DOUBLE::VARCHAR` misprints some powers of two.
       return real(value, `to_json(${value})::VARCHAR`);
     case "float":
-      // `to_json` would widen it first.
-      return real(value, `${value}::VARCHAR`);
+      return real(value, shortestFloat(value));
     case "binary":
       return `('"' || to_base64(${value}) || '"')`;
     case "date":
@@ -81,6 +80,17 @@ function encodeAtomic(value: string, type: string): string {
 
 function real(value: string, finite: string): string {
   return `CASE WHEN ${value} = 0 THEN '0.0' WHEN isfinite(${value}) THEN ${finite} WHEN isnan(${value}) THEN '"NaN"' WHEN ${value} > 0 THEN '"Infinity"' WHEN ${value} < 0 THEN '"-Infinity"' END`;
+}
+
+// `to_json` would widen a float first. `FLOAT::VARCHAR` is shortest, but for about one value in a hundred, where it
+// gives up and prints the float as a double. Those are found by trying each length.
+function shortestFloat(value: string): string {
+  const text = `${value}::VARCHAR`;
+  const rounded = (digits: number): string => `printf('%.${digits - 1}e', ${value}::DOUBLE)`;
+  const lengths = [6, 7, 8].map((digits) => `WHEN try_cast(${rounded(digits)} AS FLOAT) = ${value} THEN ${rounded(digits)}`);
+  const searched = `to_json((CASE ${lengths.join(" ")} ELSE ${rounded(9)} END)::DOUBLE)::VARCHAR`;
+  const isShortest = `strlen(${text}) <= 7 OR ${text}::DOUBLE <> ${value}::DOUBLE AND try_cast(${text} AS FLOAT) = ${value}`;
+  return `CASE WHEN ${isShortest} THEN ${text} ELSE ${searched} END`;
 }
 
 // Years outside 0 to 9999 take ISO 8601's expanded form, as Spark prints them.
