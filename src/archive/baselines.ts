@@ -72,3 +72,9 @@ export async function recordBaselineFailure(
     [table.id, failure?.message ?? null, failure?.kind ?? null, retryInSeconds],
   );
 }
+
+/** A baseline for which no version could be read whole need not wait, once there is a new version. */
+export async function retryLostBaseline(database: Queryable, table: ArchivedTable): Promise<void> {
+  const sql = "UPDATE archive.tables SET baseline_retry_at = NULL WHERE id = $1 AND baseline_error_kind = 'loss'";
+  await database.query(sql, [table.id]);
+}

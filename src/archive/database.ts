@@ -41,10 +41,12 @@ export interface DatabaseOptions {
   /** Whether an embedded archive that does not exist is made. */
   create: boolean;
   connections?: number;
+  /** How long a writer that holds up this one may send nothing, before its transaction is ended. */
+  frozenWriterSeconds?: number;
 }
 
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
-  if (options.url) return (await import("./postgres.js")).openPostgres(options.url, options.connections);
+  if (options.url) return (await import("./postgres.js")).openPostgres(options.url, options);
   return (await import("./embedded.js")).openEmbedded(options.dataDir, options.create);
 }
 

@@ -3,41 +3,50 @@ import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
 import { AuditError, codeOf, messageOf } from "../model/errors.js";
-import { type Database, fromPostgres, type Transaction } from "./database.js";
+import { type Database, type DatabaseOptions, fromPostgres, type Queryable, type Transaction } from "./database.js";
+import { FrozenWriters } from "./frozen-writers.js";
 
 const CONNECT_TIMEOUT_MS = 15_000;
 /** For single queries. A transaction may hash millions of rows, so it has its caller's signal instead. */
 const QUERY_TIMEOUT_MS = 120_000;
+const LOOK_EVERY_MS = 1000;
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 const asText = { getTypeParser: () => String };
 
 /** Nothing here outlives a transaction, so it works through PgBouncer in transaction mode. */
-export function openPostgres(url: string, connections = 10): Database {
+export function openPostgres(
+  url: string,
+  { connections = 10, frozenWriterSeconds = 30 }: Pick<DatabaseOptions, "connections" | "frozenWriterSeconds"> = {},
+): Database {
   if (!/^(postgres(ql)?|socket):/.test(url)) {
     throw new AuditError(
       "usage",
       "DATABASE_URL is no Postgres URL. It looks like postgres://user:password@host:5432/database.",
     );
   }
-  const pool = new pg.Pool({
-    connectionString: url,
-    application_name: "delta-audit",
-    max: connections,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 30_000,
-    types,
-  });
-  // A broken connection fails the query that uses it. Unheard, its event would end the process.
-  pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+  const pool = openPool(url, connections);
+  // It has a connection of its own, since all the others may be waiting.
+  const lookout = openPool(url, 1);
+  const frozenWriters = new FrozenWriters(frozenWriterSeconds);
+  let looking: Promise<unknown> | null = null;
+  const look = (): void => {
+    const query: Queryable["query"] = (text, values) => timedQuery(lookout, text, values);
+    looking ??= frozenWriters
+      .look({ query })
+      .catch(() => undefined)
+      .finally(() => (looking = null));
+  };
 
   async function translated<T>(operation: () => Promise<T>): Promise<T> {
+    const whileWaiting = setInterval(look, LOOK_EVERY_MS);
     try {
       return await operation();
     } catch (error) {
       throw fromPostgres(error) ?? unreachable(url, error);
+    } finally {
+      clearInterval(whileWaiting);
     }
   }
 
@@ -63,10 +72,7 @@ export function openPostgres(url: string, connections = 10): Database {
   return {
     isEmbedded: false,
 
-    async query<Row>(text: string, values?: unknown[]) {
-      const query = { text, values, query_timeout: QUERY_TIMEOUT_MS };
-      return (await translated(() => pool.query(query))).rows as Row[];
-    },
+    query: (text, values) => translated(() => timedQuery(pool, text, values)),
 
     async transaction(work, signal) {
       signal?.throwIfAborted();
@@ -92,8 +98,27 @@ export function openPostgres(url: string, connections = 10): Database {
       }
     },
 
-    close: () => pool.end(),
+    close: async () => void (await Promise.all([pool.end(), lookout.end()])),
   };
+}
+
+function openPool(url: string, max: number): pg.Pool {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: "delta-audit",
+    max,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+    types,
+  });
+  // A broken connection fails the query that uses it. Unheard, its event would end the process.
+  return pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+}
+
+async function timedQuery<Row>(pool: pg.Pool, text: string, values?: unknown[]): Promise<Row[]> {
+  const query = { text, values, query_timeout: QUERY_TIMEOUT_MS };
+  return (await pool.query(query)).rows as Row[];
 }
 
 function unreachable(url: string, error: unknown): AuditError {

@@ -21,7 +21,7 @@ export interface CaptureOutcome {
 
 /**
  * Captures these commits of one generation, given oldest first. Each ends captured, a gap, or as it was with its
- * error. It throws only when the archive can't take even that.
+ * error. It throws only when the archive can't take even that. Once `mustYield`, the rest are left as they are.
  */
 export async function capture(
   context: CaptureContext,
@@ -29,6 +29,7 @@ export async function capture(
   commits: StoredCommit[],
   signal: AbortSignal,
   onProgress: (versions: number) => void = () => undefined,
+  mustYield: () => boolean = () => false,
 ): Promise<CaptureOutcome> {
   const { database, telemetry } = context;
   const table = { ...current, generation: commits[0]?.generation ?? current.generation };
@@ -78,6 +79,7 @@ export async function capture(
     }
     rest = rest.slice(done);
     onProgress(done);
+    if (mustYield()) break;
   }
   return outcome;
 }

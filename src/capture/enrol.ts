@@ -10,9 +10,10 @@ import {
   saveTable,
 } from "../archive/tables.js";
 import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
-import { columnPaths, Masks, type Rename } from "../model/masks.js";
+import { columnPaths, Masks, matchesPattern, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
+import type { DiscoveredTable } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
 import { checkMaskKey } from "./table-rules.js";
@@ -24,37 +25,65 @@ export interface Expansion {
   failures: { settings: TableSettings; error: AuditError }[];
 }
 
-/** The tables that these entries mean now. An entry of its own outranks a pattern, and an earlier pattern a later one. */
-export async function expand(
+export function discover(
   { sources }: Pick<CaptureContext, "sources">,
-  entries: TableSettings[],
+  pattern: TableSettings,
   parent: AbortSignal,
+): Promise<DiscoveredTable[]> {
+  return withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) =>
+    (await sources.of(pattern, signal)).discover(pattern, signal),
+  );
+}
+
+/** The tables that these entries mean now. */
+export async function expand(
+  context: Pick<CaptureContext, "sources">,
+  entries: TableSettings[],
+  signal: AbortSignal,
 ): Promise<Expansion> {
+  const matches = new Map<TableSettings, DiscoveredTable[]>();
+  const failures: Expansion["failures"] = [];
+  for (const pattern of entries.filter(isPattern)) {
+    try {
+      matches.set(pattern, await discover(context, pattern, signal));
+    } catch (error) {
+      failures.push({ settings: pattern, error: toAuditError(error) });
+    }
+  }
+  const expansion = resolveEntries(entries, (pattern) => matches.get(pattern) ?? null);
+  return { ...expansion, failures: [...failures, ...expansion.failures] };
+}
+
+/**
+ * An entry of its own outranks a pattern, and an earlier pattern a later one, even while its matches are unknown
+ * (`null`): a table must not be archived without the masks that it was meant to have.
+ */
+export function resolveEntries(
+  entries: TableSettings[],
+  matchesOf: (pattern: TableSettings) => DiscoveredTable[] | null,
+): Expansion {
   const expansion: Expansion = { tables: entries.filter((entry) => !isPattern(entry)), skipped: [], failures: [] };
   const locations = new Set(expansion.tables.map(locationKey));
   const names = new Map(expansion.tables.map((table) => [table.name.toLowerCase(), table]));
+  const unknown: string[] = [];
   for (const pattern of entries.filter(isPattern)) {
-    try {
-      const found = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) =>
-        (await sources.of(pattern, signal)).discover(pattern, signal),
-      );
-      for (const { name, location, skipped } of found) {
-        const settings = { ...pattern, name, location, exclude: [] };
-        const namesake = names.get(name.toLowerCase());
-        if (locations.has(locationKey(settings))) continue;
-        if (skipped) {
-          expansion.skipped.push({ settings, reason: skipped });
-        } else if (namesake) {
-          const message = `${location} and ${namesake.location} would have the same name. Give one an entry of its own, with a name.`;
-          expansion.failures.push({ settings, error: new AuditError("usage", message) });
-        } else {
-          expansion.tables.push(settings);
-          locations.add(locationKey(settings));
-          names.set(name.toLowerCase(), settings);
-        }
+    const found = matchesOf(pattern);
+    if (!found) unknown.push(locationKey(pattern));
+    for (const { name, location, skipped } of found ?? []) {
+      const settings = { ...pattern, name, location, exclude: [] };
+      const key = locationKey(settings);
+      const namesake = names.get(name.toLowerCase());
+      if (locations.has(key) || unknown.some((earlier) => matchesPattern(earlier, key))) continue;
+      if (skipped) {
+        expansion.skipped.push({ settings, reason: skipped });
+      } else if (namesake) {
+        const message = `${location} and ${namesake.location} would have the same name. Give one an entry of its own, with a name.`;
+        expansion.failures.push({ settings, error: new AuditError("usage", message) });
+      } else {
+        expansion.tables.push(settings);
+        locations.add(key);
+        names.set(name.toLowerCase(), settings);
       }
-    } catch (error) {
-      expansion.failures.push({ settings: pattern, error: toAuditError(error) });
     }
   }
   expansion.skipped = expansion.skipped.filter(({ settings }) => !names.has(settings.name.toLowerCase()));

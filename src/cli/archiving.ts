@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { commaList, type Dispatch, formatOption } from "./dispatch.js";
 
 /** The commands that fill and run the archive. */
@@ -12,6 +12,14 @@ export function defineArchiving(program: Command, dispatch: Dispatch): void {
     .option("--name <name>", "the table's name in the archive")
     .option("--key <a,b>", "the columns that identify a row", commaList)
     .action(dispatch(() => import("./commands/sync.js")));
+  program
+    .command("serve")
+    .description("poll and capture on a schedule, with Redis, and serve /metrics, /healthz and /readyz")
+    .requiredOption("--config <file>", "the tables and their settings")
+    .addOption(
+      new Option("--role <role>", "what this process does").choices(["all", "scheduler", "worker"]).default("all"),
+    )
+    .action(dispatch(() => import("./commands/serve.js")));
   program
     .command("migrate")
     .description("create or upgrade the archive's schema")

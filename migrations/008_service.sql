@@ -1,0 +1,46 @@
+-- What `serve` keeps between restarts. None of it is history: it is rebuilt from the config if it is lost.
+
+-- A service is every process with one queuePrefix.
+CREATE TABLE archive.services (
+  name text PRIMARY KEY,
+  -- Of the config that its schedulers follow, while replicas with an older one may still run.
+  config_hash text NOT NULL,
+  config jsonb NOT NULL,
+  confirmed_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- What a service does on a schedule: poll a table, expand a pattern, or verify. A conflict is only reported.
+CREATE TABLE archive.watches (
+  service text NOT NULL REFERENCES archive.services,
+  kind text NOT NULL,
+  name text NOT NULL,
+  settings jsonb NOT NULL,
+  -- Null until the table is enrolled with these settings. No version of it is captured meanwhile.
+  table_id integer REFERENCES archive.tables,
+  -- What a pattern matched when it was last expanded.
+  matches jsonb,
+  succeeded_at timestamptz,
+  -- The first scheduled time after the last success.
+  due_at timestamptz NOT NULL,
+  retry_at timestamptz,
+  failures integer NOT NULL DEFAULT 0,
+  error text,
+  PRIMARY KEY (service, kind, name),
+  CONSTRAINT known_kind CHECK (kind IN ('table', 'pattern', 'conflict', 'verify'))
+);
+
+-- Not by service, so that two services that watch one table take turns as well.
+CREATE TABLE archive.leases (
+  kind text NOT NULL,
+  name text NOT NULL,
+  holder uuid NOT NULL,
+  expires_at timestamptz NOT NULL,
+  PRIMARY KEY (kind, name)
+);
+
+CREATE VIEW audit.watches WITH (security_barrier) AS
+SELECT service, kind, name, settings ->> 'location' AS location, settings ->> 'schedule' AS schedule, succeeded_at,
+  due_at, retry_at, error
+FROM archive.watches
+WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
+  OR table_id IN (SELECT table_id FROM archive.own_grants);

@@ -1,0 +1,128 @@
+// What each service watches, as its config and its patterns' matches give it.
+import type { TableSettings, VerifySettings } from "../model/settings.js";
+import type { DiscoveredTable } from "../model/source.js";
+import type { Queryable, Transaction } from "./database.js";
+import { jsonText } from "./tables.js";
+
+export interface ServiceConfig {
+  tables: TableSettings[];
+  verify: VerifySettings | null;
+}
+
+export type Watch =
+  | { kind: "table" | "pattern"; name: string; settings: TableSettings }
+  | { kind: "conflict"; name: string; settings: TableSettings; error: string }
+  | { kind: "verify"; name: string; settings: VerifySettings };
+
+export type StoredWatch = Watch & { matches: DiscoveredTable[] | null; hasPending: boolean };
+
+/** A config that no running scheduler has confirmed for this long gives way to one that is running. */
+const ABANDONED_AFTER_SECONDS = 60;
+
+/** Whether the config is still the service's, or is left to a replica that started later with another. */
+export async function confirmConfig(database: Queryable, service: string, hash: string): Promise<boolean> {
+  const [row] = await database.query<{ settled: boolean }>(
+    `UPDATE archive.services SET confirmed_at = CASE WHEN config_hash = $2 THEN now() ELSE confirmed_at END
+     WHERE name = $1 RETURNING confirmed_at > now() - make_interval(secs => $3) AS settled`,
+    [service, hash, ABANDONED_AFTER_SECONDS],
+  );
+  return row?.settled ?? false;
+}
+
+export async function saveConfig(
+  transaction: Transaction,
+  service: string,
+  hash: string,
+  config: ServiceConfig,
+): Promise<void> {
+  await transaction.query(
+    `INSERT INTO archive.services VALUES ($1, $2, $3::text::jsonb)
+     ON CONFLICT (name) DO UPDATE SET config_hash = $2, config = excluded.config, confirmed_at = now()`,
+    [service, hash, jsonText(config)],
+  );
+  // A restart often brings the cure, such as a new credential.
+  await transaction.query("UPDATE archive.watches SET retry_at = NULL WHERE service = $1 AND retry_at IS NOT NULL", [
+    service,
+  ]);
+}
+
+/** No other scheduler changes the service's list of watches until the transaction ends. */
+export async function lockWatches(
+  transaction: Transaction,
+  service: string,
+): Promise<{ config: ServiceConfig; watches: StoredWatch[] }> {
+  const [{ config }] = (await transaction.query(
+    "SELECT config FROM archive.services WHERE name = $1 FOR NO KEY UPDATE",
+    [service],
+  )) as [{ config: ServiceConfig }];
+  const watches = await transaction.query<StoredWatch>(
+    `SELECT kind, name, settings, matches, error,
+       EXISTS (SELECT FROM archive.commits WHERE table_id = w.table_id AND status = 'pending') AS "hasPending"
+     FROM archive.watches w WHERE service = $1`,
+    [service],
+  );
+  return { config, watches };
+}
+
+/** Makes these the service's watches. One that is new, or has new settings, is due at its `dueAt`. */
+export async function replaceWatches(
+  transaction: Transaction,
+  service: string,
+  watches: (Watch & { dueAt: Date })[],
+): Promise<void> {
+  await transaction.query(
+    `WITH wanted AS (
+       SELECT * FROM jsonb_to_recordset($2::text::jsonb)
+         AS w (kind text, name text, settings jsonb, error text, "dueAt" timestamptz)),
+     removed AS (
+       DELETE FROM archive.watches w
+       WHERE service = $1 AND NOT EXISTS (SELECT FROM wanted WHERE (kind, name) = (w.kind, w.name)))
+     INSERT INTO archive.watches AS w (service, kind, name, settings, error, due_at)
+     SELECT $1, kind, name, settings, error, "dueAt" FROM wanted
+     WHERE NOT EXISTS (
+       SELECT FROM archive.watches
+       WHERE (service, kind, name) = ($1, wanted.kind, wanted.name) AND settings = wanted.settings)
+     ON CONFLICT (service, kind, name) DO UPDATE
+     SET settings = excluded.settings, error = excluded.error, due_at = excluded.due_at, table_id = NULL,
+       retry_at = NULL, failures = 0`,
+    [service, jsonText(watches)],
+  );
+}
+
+export interface Unwatched {
+  name: string;
+  location: string;
+  state: "skipped" | "removed";
+  reason: string;
+  wasOurs: boolean;
+}
+
+/** Records that tables are not watched, unless another service watches them, or `sync` does and this service never did. */
+export async function recordUnwatched(transaction: Transaction, tables: Unwatched[]): Promise<void> {
+  await transaction.query(
+    `SELECT archive.record_coverage(u.name, u.location, u.state, u.reason, '{}')
+     FROM jsonb_to_recordset($1::text::jsonb) AS u (name text, location text, state text, reason text, "wasOurs" boolean)
+     LEFT JOIN archive.coverage c ON lower(c.name) = lower(u.name) AND c.ended_at IS NULL
+     WHERE (u."wasOurs" OR c.state IS DISTINCT FROM 'watched') AND (c.state, c.reason) IS DISTINCT FROM (u.state, u.reason)
+       AND NOT EXISTS (SELECT FROM archive.watches WHERE kind = 'table' AND lower(name) = lower(u.name))
+     ORDER BY lower(u.name)`,
+    [jsonText(tables)],
+  );
+}
+
+export async function saveMatches(
+  transaction: Transaction,
+  service: string,
+  pattern: string,
+  matches: DiscoveredTable[],
+): Promise<void> {
+  await transaction.query(
+    "UPDATE archive.watches SET matches = $3::text::jsonb WHERE (service, kind, name) = ($1, 'pattern', $2)",
+    [service, pattern, jsonText(matches)],
+  );
+}
+
+export async function watchedSchedules(database: Queryable, service: string): Promise<string[]> {
+  const sql = "SELECT DISTINCT settings ->> 'schedule' AS schedule FROM archive.watches WHERE service = $1";
+  return (await database.query<{ schedule: string }>(sql, [service])).map(({ schedule }) => schedule);
+}

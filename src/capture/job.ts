@@ -1,0 +1,56 @@
+// One job of the service: whatever of its versions is still pending and due, with the settings that Postgres has now.
+import { HEAVY_BYTES, isWatched, type Job, VERSIONS_IN_A_RANGE } from "../archive/backlog.js";
+import { recordBaselineFailure } from "../archive/baselines.js";
+import { recordFailure } from "../archive/captures.js";
+import { commitsOf, type StoredCommit } from "../archive/commits.js";
+import { type ArchivedTable, tableById } from "../archive/tables.js";
+import { AuditError } from "../model/errors.js";
+import { type BaselineOutcome, takeBaselines } from "./baseline.js";
+import { capture, type CaptureOutcome } from "./capture.js";
+import type { CaptureContext } from "./context.js";
+import { retryDelaySeconds } from "./retry-policy.js";
+
+export interface JobOutcome {
+  table: string;
+  versions?: CaptureOutcome;
+  baselines?: BaselineOutcome;
+}
+
+export interface JobOptions {
+  service: string;
+  signal: AbortSignal;
+  /** Asked between transactions. What is left goes back to the queue. */
+  mustYield: () => boolean;
+  /** It has taken one worker after another down with it, so it is put off, and not run. */
+  isKiller: boolean;
+}
+
+const KILLER =
+  "Several workers died while capturing this, probably for lack of memory. Give them more, or lower service.concurrency or DELTA_AUDIT_MEMORY_LIMIT.";
+
+/** `null` if the job is out of date. */
+export async function runJob(context: CaptureContext, job: Job, options: JobOptions): Promise<JobOutcome | null> {
+  const { database } = context;
+  const table = await tableById(database, job.tableId);
+  if (table?.generation !== job.generation || !(await isWatched(database, options.service, table.id))) return null;
+  const commits = job.kind === "baseline" ? [] : await dueCommits(context, table, job);
+  if (options.isKiller) {
+    const error = new AuditError("limit", KILLER);
+    const delay = retryDelaySeconds(error, commits[0]?.attempts ?? Infinity);
+    if (job.kind === "baseline") await recordBaselineFailure(database, table, error, delay);
+    else await recordFailure(database, commits.slice(0, 1), error, delay);
+    throw error;
+  }
+  if (job.kind === "baseline") {
+    return { table: table.name, baselines: await takeBaselines(context, table, true, options.signal) };
+  }
+  const versions = await capture(context, table, commits, options.signal, undefined, options.mustYield);
+  return { table: table.name, versions };
+}
+
+async function dueCommits({ database }: CaptureContext, table: ArchivedTable, job: Job): Promise<StoredCommit[]> {
+  const to = job.version + (job.kind === "range" ? VERSIONS_IN_A_RANGE - 1 : 0);
+  const commits = await commitsOf(database, table, { from: job.version, to, status: "pending", onlyDue: true });
+  const heavy = HEAVY_BYTES[table.description.source];
+  return commits.filter(({ weight }) => job.kind === "version" || (weight ?? 0) <= heavy);
+}

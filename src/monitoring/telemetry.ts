@@ -1,0 +1,58 @@
+// The service's JSON log, and the metrics of one process.
+import { destination, pino, stdTimeFunctions } from "pino";
+import { collectDefaultMetrics, Counter, Gauge, Histogram, type Registry } from "prom-client";
+import { ERROR_KINDS } from "../model/errors.js";
+import type { LogLevel, Telemetry } from "../model/telemetry.js";
+
+const OPERATIONS = { inserted: "insert", updated: "update", deleted: "delete", snapshot: "snapshot" } as const;
+
+export function serviceTelemetry(
+  registry: Registry,
+  about: { version: string; role: string },
+  level: LogLevel,
+): Telemetry {
+  const logger = pino(
+    { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
+    destination({ fd: 2, sync: true }),
+  ).child({ role: about.role });
+
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+  new Gauge({
+    name: "delta_audit_info",
+    help: "This process's version and role.",
+    labelNames: ["version", "role"],
+    registers,
+  }).set(about, 1);
+  const duration = new Histogram({
+    name: "delta_audit_capture_duration_seconds",
+    help: "How long one stored run of versions, or one baseline, took.",
+    buckets: [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 14_400],
+    registers,
+  });
+  const rows = new Counter({
+    name: "delta_audit_rows_total",
+    help: "Changes captured.",
+    labelNames: ["op"],
+    registers,
+  });
+  const errors = new Counter({ name: "delta_audit_errors_total", help: "Failures.", labelNames: ["kind"], registers });
+  const statements = new Counter({
+    name: "delta_audit_warehouse_statements_total",
+    help: "Statements sent to SQL warehouses.",
+    registers,
+  });
+  // A series that starts at 0 shows its first increase.
+  for (const op of Object.values(OPERATIONS)) rows.inc({ op }, 0);
+  for (const kind of ERROR_KINDS) errors.inc({ kind }, 0);
+
+  return {
+    log: (at, message, fields = {}) => logger[at](fields, message),
+    captured(seconds, counts) {
+      duration.observe(seconds);
+      for (const [count, op] of Object.entries(OPERATIONS)) rows.inc({ op }, counts[count as keyof typeof OPERATIONS]);
+    },
+    failed: (kind) => errors.inc({ kind }),
+    statement: () => statements.inc(),
+  };
+}

@@ -1,0 +1,146 @@
+// The scheduler role. It keeps nothing that matters in memory, so any number can run, and any can be killed.
+import { createHash } from "node:crypto";
+import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/leases.js";
+import { confirmConfig, saveConfig, type Watch, watchedSchedules } from "../archive/watches.js";
+import type { CaptureContext } from "../capture/context.js";
+import { retryDelaySeconds } from "../capture/retry-policy.js";
+import { toAuditError } from "../model/errors.js";
+import type { Settings, VerifySettings } from "../model/settings.js";
+import { Cron } from "./cron.js";
+import { complainer, Loop } from "./loop.js";
+import type { CaptureQueue } from "./queue.js";
+import { Reconciler } from "./reconciler.js";
+import { expandPattern, pollTable } from "./tasks.js";
+import { refreshWatches } from "./watch-list.js";
+
+const CONFIRM_CONFIG_SECONDS = 15;
+/** While there is a backlog, the queue is topped up this often, unless reading the backlog is slow. */
+const TOP_UP_SECONDS = 0.5;
+
+export type Verify = (settings: VerifySettings, signal: AbortSignal) => Promise<void>;
+
+export class Scheduler {
+  private readonly service: string;
+  private readonly leasing = new Loop();
+  private readonly reconciling = new Loop();
+  private readonly cron = new Cron(() => this.leasing.wake());
+  private readonly running = new Map<Lease, Promise<void>>();
+  private readonly complain: (error: unknown) => void;
+  private hasSavedConfig = false;
+  private mayVerify = true;
+
+  constructor(
+    private readonly context: CaptureContext,
+    private readonly settings: Settings,
+    private readonly queue: CaptureQueue,
+    private readonly verify: Verify,
+  ) {
+    this.service = settings.service.queuePrefix;
+    this.complain = complainer(context.telemetry, "schedule");
+  }
+
+  /** Ends once `stop` is aborted and its polls have ended. A poll that is cut short stays due. */
+  async run(stop: AbortSignal): Promise<void> {
+    const { database, telemetry } = this.context;
+    const { reconcileIntervalSeconds } = this.settings.service;
+    const reconciler = new Reconciler(database, this.queue, this.service);
+    const reconcile = async (): Promise<number> => {
+      if (!this.hasSavedConfig) return TOP_UP_SECONDS;
+      const started = performance.now();
+      if ((await reconciler.reconcile()) === 0) return reconcileIntervalSeconds;
+      return Math.min(reconcileIntervalSeconds, Math.max(TOP_UP_SECONDS, (performance.now() - started) / 100));
+    };
+    await this.queue.connecting();
+    await Promise.all([
+      new Loop().run(stop, () => this.followConfig(stop), this.complain),
+      this.leasing.run(stop, () => this.startDueWork(stop), this.complain),
+      this.reconciling.run(stop, reconcile, complainer(telemetry, "reconcile")),
+    ]);
+    this.cron.follow([]);
+    await Promise.all(this.running.values());
+  }
+
+  // The scheduler that started last decides the config, so old and new replicas don't undo each other in a roll-out.
+  private async followConfig(stop: AbortSignal): Promise<number> {
+    const { database, telemetry } = this.context;
+    const config = { tables: this.settings.tables, verify: this.settings.verify };
+    const hash = createHash("sha256").update(JSON.stringify(config)).digest("hex");
+    if (!this.hasSavedConfig || !(await confirmConfig(database, this.service, hash))) {
+      await database.transaction(async (transaction) => {
+        await saveConfig(transaction, this.service, hash, config);
+        await refreshWatches(transaction, this.service, telemetry);
+      }, stop);
+      this.hasSavedConfig = true;
+      this.leasing.wake();
+    }
+    this.cron.follow(await watchedSchedules(database, this.service));
+    return CONFIRM_CONFIG_SECONDS;
+  }
+
+  private async startDueWork(stop: AbortSignal): Promise<number> {
+    if (!this.hasSavedConfig) return 1;
+    const { pollConcurrency, jobLockSeconds } = this.settings.service;
+    const start = async (kinds: Watch["kind"][], limit: number, onlyStorage = false): Promise<number> => {
+      if (limit <= 0) return 0;
+      const request = { service: this.service, kinds, onlyStorage, now: new Date(), seconds: jobLockSeconds, limit };
+      const leases = await leaseDueWatches(this.context.database, request);
+      for (const lease of leases) this.running.set(lease, this.hold(lease, stop));
+      return leases.length;
+    };
+    const polls = [...this.running.keys()].flatMap((lease) => (lease.kind === "verify" ? [] : [lease.settings]));
+    const free = pollConcurrency - polls.length;
+    // A warehouse can take minutes to start, so its polls leave a quarter of the places to storage.
+    const shared = Math.ceil(pollConcurrency * 0.75) - polls.filter(({ via }) => via !== "storage").length;
+    const started = await start(["table", "pattern"], Math.min(free, shared));
+    if (started >= shared) await start(["table", "pattern"], free - started, true);
+    if (this.settings.verify && this.mayVerify) await start(["verify"], 1);
+    return 1;
+  }
+
+  private async hold(lease: Lease, stop: AbortSignal): Promise<void> {
+    const { database } = this.context;
+    const { jobLockSeconds } = this.settings.service;
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const renew = (): void =>
+      void renewLease(database, lease, jobLockSeconds).then((isOurs) => isOurs || abort(), this.complain);
+    const renewal = setInterval(renew, (jobLockSeconds * 1000) / 3);
+    stop.addEventListener("abort", abort);
+    if (stop.aborted) abort();
+    if (lease.kind === "verify") this.mayVerify = false;
+    try {
+      await releaseLease(database, lease, await this.attempt(lease, controller.signal));
+    } catch (error) {
+      this.complain(error);
+    } finally {
+      clearInterval(renewal);
+      stop.removeEventListener("abort", abort);
+      if (lease.kind === "verify") this.mayVerify = true;
+      this.running.delete(lease);
+      this.leasing.wake();
+    }
+  }
+
+  private async attempt(lease: Lease, signal: AbortSignal): Promise<LeaseOutcome | null> {
+    const { telemetry } = this.context;
+    // Counted from the start, since a commit made during the poll may have been missed.
+    const dueAt = this.cron.next(lease.settings.schedule);
+    try {
+      if (lease.kind === "verify") await this.verify(lease.settings, signal);
+      else if (lease.kind === "pattern") await expandPattern(this.context, lease, signal);
+      else await pollTable(this.context, lease, signal, () => this.reconciling.wake());
+      return { dueAt: lease.kind === "verify" ? this.cron.next(lease.settings.schedule) : dueAt };
+    } catch (thrown) {
+      if (signal.aborted) return null;
+      const error = toAuditError(thrown);
+      telemetry.failed(error.kind);
+      const subject = lease.kind === "verify" ? { task: "verify" } : { task: "poll", table: lease.name };
+      telemetry.log("error", error.message, { task: subject.task, table: subject.table ?? null, kind: error.kind });
+      const backOff = Date.now() + 1000 * retryDelaySeconds(error, lease.failures);
+      return {
+        error: error.message,
+        retryAt: new Date(Math.min(backOff, this.cron.next(lease.settings.schedule).getTime())),
+      };
+    }
+  }
+}

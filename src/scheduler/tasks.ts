@@ -1,0 +1,69 @@
+// What the scheduler does with a watch that is due.
+import { retryLostBaseline } from "../archive/baselines.js";
+import type { RecordedGap } from "../archive/history.js";
+import { type Lease, recordEnrolment } from "../archive/leases.js";
+import { findTable, recordPoll } from "../archive/tables.js";
+import { lockWatches, saveMatches } from "../archive/watches.js";
+import type { CaptureContext } from "../capture/context.js";
+import { discover, enrol } from "../capture/enrol.js";
+import { poll } from "../capture/poll.js";
+import { toAuditError } from "../model/errors.js";
+import type { TableSettings } from "../model/settings.js";
+import { silentTelemetry, type Telemetry } from "../model/telemetry.js";
+import { refreshWatches } from "./watch-list.js";
+
+/** Calls `onWork` if there may be something new to capture. */
+export async function pollTable(
+  context: CaptureContext,
+  lease: Lease & { settings: TableSettings },
+  signal: AbortSignal,
+  onWork: () => void,
+): Promise<void> {
+  const { database, telemetry } = context;
+  const table = await enrol(context, lease.settings, signal).catch(async (thrown: unknown) => {
+    const error = toAuditError(thrown);
+    const known = error.kind === "cancelled" ? null : await findTable(database, lease.name);
+    if (known) await recordPoll(database, known, error);
+    throw error;
+  });
+  await recordEnrolment(database, lease, table.id);
+  // The scheduler counts the failure, whichever step it came from.
+  const uncounted = { ...telemetry, failed: silentTelemetry.failed };
+  const { found, gaps, error } = await poll({ ...context, telemetry: uncounted }, table, signal);
+  logGaps(telemetry, table.name, gaps);
+  if (found > 0) {
+    telemetry.log("debug", "New commits were found.", { table: table.name, commits: found });
+    await retryLostBaseline(database, table);
+    onWork();
+  }
+  if (error) throw error;
+}
+
+export async function expandPattern(
+  context: CaptureContext,
+  lease: Lease & { settings: TableSettings },
+  signal: AbortSignal,
+): Promise<void> {
+  const matches = await discover(context, lease.settings, signal);
+  await context.database.transaction(async (transaction) => {
+    await lockWatches(transaction, lease.service);
+    await saveMatches(transaction, lease.service, lease.name, matches);
+    await refreshWatches(transaction, lease.service, context.telemetry);
+  }, signal);
+}
+
+/** One line for each reason, however many versions it took. */
+export function logGaps(telemetry: Telemetry, table: string, gaps: RecordedGap[]): void {
+  for (const reason of new Set(gaps.map((gap) => gap.reason))) {
+    const lost = gaps.filter((gap) => gap.reason === reason);
+    const [{ generation, version, message }] = lost as [RecordedGap];
+    const level = lost.some((gap) => gap.isAfterEnrolment) ? "error" : "warn";
+    telemetry.log(level, `A gap was recorded. ${message}`, {
+      table,
+      generation,
+      version,
+      versions: lost.length,
+      reason,
+    });
+  }
+}
