@@ -6,6 +6,7 @@ import type { Workspace } from "../../model/workspace.js";
 import { type Actions, addAction, noActions, parseLogFile } from "./actions.js";
 import type { Checkpoint, DeltaLog } from "./delta-log.js";
 import { assertAllowed, fileName, resolveLogPath } from "./locations.js";
+import { hasCorruptPage } from "./page-checksums.js";
 import { columnsOf, fileList, type ParquetColumn, readFooters } from "./parquet-footer.js";
 
 const ADD_FIELDS = ["path", "size", "partitionValues", "deletionVector", "baseRowId"];
@@ -43,6 +44,7 @@ async function readParquet(
   const target = join(workspace.folder, `${randomUUID()}.parquet`);
   const { path } = (await log.store.localCopy(location, target, log.signal)) ?? missing(location);
   try {
+    if (await hasCorruptPage(path, log.signal)) throw damaged(location, "is corrupt");
     const columns = columnsOf((await readFooters(workspace, [path])).get(path)?.layout ?? "[]");
     const file = `read_parquet(${fileList([path])}, hive_partitioning = false)`;
     const has = (action: string): boolean => fieldsOf(columns, action).length > 0;

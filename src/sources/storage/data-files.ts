@@ -7,6 +7,7 @@ import type { DataFile, DeletionVector } from "./actions.js";
 import { decodeVector, vectorLocation } from "./deletion-vector.js";
 import type { DeltaLog } from "./delta-log.js";
 import { assertAllowed, fileName, resolveLogPath } from "./locations.js";
+import { hasCorruptPage } from "./page-checksums.js";
 import { fileList, type ParquetFooter, readFooters } from "./parquet-footer.js";
 import { copyWithStringsAsBytes } from "./strings-as-bytes.js";
 
@@ -43,6 +44,8 @@ export class DataFiles {
         const { path, size } =
           (await this.log.store.localCopy(location, target, this.log.signal)) ?? vacuumed(location);
         if (size !== file.size) throw damaged(location, `has ${size} bytes where the log says ${file.size}`);
+        const isCorrupt = await hasCorruptPage(path, this.log.signal);
+        if (isCorrupt) throw damaged(location, "is corrupt: a page fails its checksum");
         if (!this.notUtf8.has(location)) return { location, path, file };
         await copyWithStringsAsBytes(path, `${target}.bytes`);
         return { location, path: `${target}.bytes`, file };
@@ -54,7 +57,7 @@ export class DataFiles {
       for (const { location, path, file } of some) {
         const footer = footers.get(path);
         if (!footer) throw damaged(location, "is no Parquet file");
-        // DuckDB does not check page checksums, so this is the evidence that the file is the one that was written.
+        // Not every writer gives checksums, so this may be all the evidence that the file is the one that was written.
         if (footer.rows !== (file.numRecords ?? footer.rows)) {
           throw damaged(location, `has ${footer.rows} rows where the log says ${file.numRecords}`);
         }

@@ -8,7 +8,8 @@ export interface ParquetColumn {
   id: number | null;
   shape:
     | { kind: "atomic"; type: string }
-    | { kind: "struct"; fields: ParquetColumn[] }
+    // DuckDB presents a repeated group of one field as that field alone.
+    | { kind: "struct"; fields: ParquetColumn[]; isUnwrapped: boolean }
     | { kind: "list"; element: ParquetColumn }
     | { kind: "map"; key: ParquetColumn; value: ParquetColumn };
 }
@@ -75,7 +76,10 @@ export function columnsOf(layout: string): ParquetColumn[] {
     const [inner, second] = first?.children ?? [];
     if (repetition === "REPEATED" && !isElement)
       return { name, id, shape: { kind: "list", element: column(node, true) } };
-    if (type !== null || !first) return { name, id, shape: { kind: "atomic", type: type ?? "NULL" } };
+    if (type !== null || !first) {
+      // DuckDB gives a repeated leaf the type of the list that it makes.
+      return { name, id, shape: { kind: "atomic", type: type?.replace(/\[\]$/, "") ?? "NULL" } };
+    }
     if (converted?.startsWith("MAP") && inner && second) {
       return { name, id, shape: { kind: "map", key: column(inner), value: column(second) } };
     }
@@ -83,7 +87,8 @@ export function columnsOf(layout: string): ParquetColumn[] {
       const isWrapper = inner && !second && first.element[0] !== "array" && first.element[0] !== `${name}_tuple`;
       return { name, id, shape: { kind: "list", element: isWrapper ? column(inner) : column(first, true) } };
     }
-    return { name, id, shape: { kind: "struct", fields: node.children.map((child) => column(child)) } };
+    const fields = node.children.map((child) => column(child));
+    return { name, id, shape: { kind: "struct", fields, isUnwrapped: isElement && fields.length === 1 } };
   }
 
   return nextNode().children.map((child) => column(child));

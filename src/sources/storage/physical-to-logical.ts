@@ -52,8 +52,10 @@ function readValue(
     const atomic = shape.kind === "atomic" && readAtomic(value, shape.type, type, reading.calendar);
     if (atomic) return atomic;
   } else if (type.type === "struct" && shape.kind === "struct") {
-    const fields = type.fields.map((field) => readField(field, shape.fields, member, reading));
-    return structUnlessNull(value, fields);
+    const valueAt = shape.isUnwrapped ? () => value : member;
+    const fields = type.fields.map((field) => readField(field, shape.fields, valueAt, reading));
+    // A repeated group is never null, though its one field may be.
+    return structUnlessNull(shape.isUnwrapped ? "true" : value, fields);
   } else if (type.type === "array" && shape.kind === "list") {
     return eachElement(value, (element) => readValue(element, shape.element, type.elementType, reading, name));
   } else if (type.type === "map" && shape.kind === "map") {
