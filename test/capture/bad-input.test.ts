@@ -104,6 +104,16 @@ describe("a damaged commit file", () => {
     await t.expectReplayOf([11, 12]);
   });
 
+  test("so is one with a changed bit in a file's name, which would look like a vacuumed file", async () => {
+    const t = watch("vectors-turned-off", { key, start: 3 });
+    const checkpoint = t.table.commitFile(1).replace(".json", ".checkpoint.parquet");
+    const bytes = readFileSync(checkpoint);
+    bytes[bytes.indexOf("part-0")]! ^= 1;
+    writeFileSync(checkpoint, bytes);
+    await t.syncCleanly();
+    await t.expectReplayOf([3]);
+  });
+
   test("a checkpoint that lacks a sidecar gives no baseline of what is left", async () => {
     const t = watch("checkpoint-v2-parquet", { key });
     t.table.expireLogBefore(2);
@@ -137,6 +147,16 @@ describe("a damaged data file", () => {
     await t.syncCleanly();
     await t.expectReplayOf([2, 4]);
     expect((await t.commits())[2].error).toBeNull();
+  });
+
+  test("one changed bit in a value that Spark wrote fails its page's checksum", async () => {
+    const t = watch("update-to-itself", { key }, 0);
+    const [file] = t.table.dataFiles(0, "add");
+    const bytes = readFileSync(file!);
+    bytes[bytes.indexOf("v2")]! ^= 1;
+    writeFileSync(file!, bytes);
+    expectPlainFailure(await t.sync(), /checksum/);
+    expect(await t.tally()).toBe("pending");
   });
 
   test("one changed bit in a deletion vector deletes no other row", async () => {

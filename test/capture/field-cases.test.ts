@@ -1,3 +1,4 @@
+import { utimesSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "@jest/globals";
 import { exact } from "../fixtures/exact-json.js";
 import { useWatcher } from "./watcher.js";
@@ -33,6 +34,17 @@ describe("a commit's metrics are advice, and its files are the truth", () => {
     expect((await t.changes(1)).map((change) => change.before.p)).toEqual(["x", "x"]);
   });
 
+  test("a repeated add, and a removal of a file that is already out, change no row", async () => {
+    const t = watch("plain", { key }, 2);
+    const again = [{ add: t.table.actions(2, "add")[0] }, { remove: t.table.actions(1, "remove")[0] }];
+    writeFileSync(t.table.commitFile(3), again.map((action) => JSON.stringify(action)).join("\r\n"));
+    utimesSync(t.table.commitFile(3), 0, new Date("2030-01-01T00:00:00Z"));
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+3 ~1 -1 0");
+    // It has no commitInfo, so its time is its file's.
+    expect(new Date((await t.commits())[3].committed_at)).toEqual(new Date("2030-01-01T00:00:00Z"));
+  });
+
   test("UPDATE t SET v = v is captured with no changes", async () => {
     const t = watch("update-to-itself", { key });
     await t.syncCleanly();
@@ -53,6 +65,24 @@ describe("deletion vectors", () => {
     const t = watch("vectors-restore", { key });
     await t.syncCleanly();
     expect(await t.story(1)).toEqual(["1 delete 2", "2 delete 4", "3 insert 2", "3 insert 4"]);
+  });
+
+  test("sparse, consecutive and dense vectors, across row groups and past 65,536 rows", async () => {
+    const t = watch("large-vectors", { start: 1, snapshot: "never" });
+    await t.syncCleanly();
+    const ids = Array.from({ length: 140_000 }, (_, id) => id);
+    const sparse = ids.filter((id) => id % 1000 === 7);
+    const run = ids.filter((id) => id >= 65_000 && id <= 66_500 && id % 1000 !== 7);
+    const dense = ids.filter((id) => id >= 131_072 && id % 2 === 0);
+    const sql = `SELECT version, op, jsonb_agg(id ORDER BY id) AS ids
+      FROM (SELECT *, coalesce(before, after)->'id' AS id FROM audit.changes WHERE table_name = $1) c
+      GROUP BY version, op ORDER BY version`;
+    expect(await t.select(sql)).toEqual([
+      { version: 1, op: "delete", ids: sparse },
+      { version: 2, op: "delete", ids: run },
+      { version: 3, op: "delete", ids: dense },
+      { version: 4, op: "insert", ids: [...run, ...dense] },
+    ]);
   });
 
   test("a deleted row stays deleted after a checkpoint, with vectors turned off", async () => {
