@@ -144,7 +144,7 @@ BEGIN
     FROM archive.commits c
     JOIN archive.batches b ON b.commit_id = c.id
     JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period),
-    LATERAL (VALUES (x.after, 1, 0), (CASE WHEN x.partial THEN x.after || x.before ELSE x.before END, -1, -1))
+    LATERAL (VALUES (x.after, 1, 0), (CASE WHEN x.partial AND x.after IS NOT NULL THEN x.after || x.before ELSE x.before END, -1, -1))
       side(value, n, schema_shift)
     WHERE (c.table_id, c.generation) = (t.id, of_generation) AND side.value IS NOT NULL
       AND c.version BETWEEN start.baseline_version AND as_of.version
