@@ -5,8 +5,36 @@ BEGIN
   RAISE 'archive.% is append-only: % is not allowed', TG_TABLE_NAME, TG_OP USING ERRCODE = 'insufficient_privilege';
 END $$;
 
+-- Whether an update keeps the first hash, and leaves just what an erasure has listed.
+CREATE FUNCTION archive.is_erasure(batch bigint, seq integer, first_hash bytea, kept_hash bytea, remainder bytea)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (kept_hash = first_hash AND remainder = archive.remainder_of(batch, seq)) IS TRUE;
+END $$;
+
+CREATE FUNCTION archive.guard_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF (NEW.batch_id, NEW.seq, NEW.period, NEW.op, NEW.paired_by, NEW.partial, NEW.changed_columns) IS NOT DISTINCT FROM
+     (OLD.batch_id, OLD.seq, OLD.period, OLD.op, OLD.paired_by, OLD.partial, OLD.changed_columns)
+    -- Rows are history once their batch is recorded, which is later in the transaction that copies them.
+    AND (NOT EXISTS (SELECT FROM archive.batches WHERE id = OLD.batch_id) OR archive.is_erasure(OLD.batch_id, OLD.seq,
+      coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, OLD.key, OLD.before, OLD.after)),
+      NEW.sealed_hash, archive.values_hash(NEW.salt, NEW.key, NEW.before, NEW.after)))
+  THEN
+    RETURN NEW;
+  END IF;
+  RAISE 'archive.changes is append-only: UPDATE is not allowed' USING ERRCODE = 'insufficient_privilege';
+END $$;
+
 CREATE FUNCTION archive.guard_commit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+  IF (NEW.salt, NEW.sealed_hash) IS DISTINCT FROM (OLD.salt, OLD.sealed_hash) AND archive.is_erasure(OLD.id, 0,
+    coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata), OLD.parameters, OLD.raw)),
+    NEW.sealed_hash, archive.values_hash(NEW.salt, to_jsonb(NEW.user_metadata), NEW.parameters, NEW.raw))
+  THEN
+    SELECT NEW.salt, NEW.sealed_hash, NEW.user_metadata, NEW.parameters, NEW.raw
+    INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;
+  END IF;
   IF (NEW.id, NEW.table_id, NEW.generation, NEW.version, NEW.polled_at, NEW.salt, NEW.sealed_hash)
       IS DISTINCT FROM (OLD.id, OLD.table_id, OLD.generation, OLD.version, OLD.polled_at, OLD.salt, OLD.sealed_hash)
     -- A commit whose log file was corrupt gets its who and when once the file is repaired.
@@ -41,8 +69,8 @@ CREATE TRIGGER keep BEFORE UPDATE OR DELETE OR TRUNCATE ON archive.ledger EXECUT
 CREATE TRIGGER keep BEFORE DELETE OR TRUNCATE ON archive.coverage EXECUTE FUNCTION archive.refuse_change();
 CREATE TRIGGER keep BEFORE TRUNCATE ON archive.changes EXECUTE FUNCTION archive.refuse_change();
 -- For each row, because only such a trigger also guards the partitions.
-CREATE TRIGGER keep_rows BEFORE UPDATE OR DELETE ON archive.changes
-  FOR EACH ROW EXECUTE FUNCTION archive.refuse_change();
+CREATE TRIGGER guard BEFORE UPDATE ON archive.changes FOR EACH ROW EXECUTE FUNCTION archive.guard_change();
+CREATE TRIGGER keep_rows BEFORE DELETE ON archive.changes FOR EACH ROW EXECUTE FUNCTION archive.refuse_change();
 
 -- The partition that new changes go to, such as 20264 for the last quarter of 2026. It is made when first needed.
 CREATE FUNCTION archive.open_period() RETURNS smallint

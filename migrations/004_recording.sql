@@ -19,8 +19,12 @@ DECLARE
   copied record;
   entry archive.ledger;
   entries archive.ledger[] := '{}';
+  -- An erasure locks every commit of its table, so none can be under way.
+  has_erasures boolean := EXISTS (SELECT FROM archive.erasures WHERE table_id = (
+    SELECT table_id FROM archive.commits WHERE id = (batches -> 0 ->> 'commit_id')::bigint));
 BEGIN
   FOR b IN SELECT * FROM jsonb_populate_recordset(template, batches) LOOP
+    IF has_erasures AND b.rows > 0 THEN PERFORM archive.withhold_erased(b); END IF;
     copied := archive.rows_digest(b.id, b.period);
     IF copied.rows <> b.rows THEN
       RAISE '% changes were copied where % were counted', copied.rows, b.rows USING ERRCODE = 'data_corrupted';

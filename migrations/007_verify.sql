@@ -18,6 +18,10 @@ BEGIN
         SELECT FROM archive.generations g WHERE (g.table_id, g.generation, g.first_version) = (t.id, e.generation, e.version)
       ) THEN 'the generation''s first version was altered' END
       WHEN e.kind = 'settings' THEN NULL
+      WHEN e.kind = 'erasure' THEN CASE WHEN NOT EXISTS (
+        SELECT FROM archive.erasures r
+        WHERE r.table_id = t.id AND to_jsonb(r.id) = e.detail -> 'erasure' AND archive.erasure_digest(r) = e.digest
+      ) THEN 'the record of the erasure was altered' END
       WHEN c.id IS NULL THEN 'the commit is missing'
       WHEN e.kind IN ('capture', 'gap') AND e.detail ->> 'commit' IS DISTINCT FROM encode(archive.commit_hash(c), 'hex')
         THEN 'the commit''s who, when or parameters were altered'
@@ -28,11 +32,8 @@ BEGIN
       WHEN e.kind = 'capture' AND (c.status, c.settled_at, b.id) IS DISTINCT FROM ('captured', e.recorded_at, c.id)
         THEN 'the commit''s status was altered'
       WHEN e.detail IS DISTINCT FROM archive.batch_detail(b, c) THEN 'the counts or the schema were altered'
-      WHEN e.digest IS DISTINCT FROM (archive.rows_digest(b.id, b.period)).digest
+      WHEN archive.rows_digest(b.id, b.period)::text IS DISTINCT FROM (e.digest, b.rows)::text
         THEN 'a change was altered, added or removed'
-      WHEN c.sealed_hash IS NOT NULL
-        OR EXISTS (SELECT FROM archive.changes x WHERE (x.batch_id, x.period) = (b.id, b.period) AND x.sealed_hash IS NOT NULL)
-        THEN 'values were erased with no record of it'
       END AS problem
     FROM entries e
     LEFT JOIN archive.commits c ON (c.table_id, c.generation, c.version) = (t.id, e.generation, e.version)
@@ -45,6 +46,18 @@ BEGIN
     FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id WHERE c.table_id = t.id
     UNION
     SELECT g.generation, g.first_version, 'generation' FROM archive.generations g WHERE g.table_id = t.id
+  ), sealed AS (
+    SELECT c.generation, c.version, c.id AS batch_id, 0 AS seq,
+      archive.values_hash(c.salt, to_jsonb(c.user_metadata), c.parameters, c.raw) AS remainder
+    FROM archive.commits c WHERE c.table_id = t.id AND c.sealed_hash IS NOT NULL
+    UNION ALL
+    SELECT c.generation, c.version, b.id, x.seq, archive.values_hash(x.salt, x.key, x.before, x.after)
+    FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id
+    JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period)
+    WHERE c.table_id = t.id AND x.sealed_hash IS NOT NULL
+  ), recorded_erasures AS (
+    SELECT r.id FROM archive.erasures r JOIN entries e ON e.kind = 'erasure' AND e.detail -> 'erasure' = to_jsonb(r.id)
+    WHERE r.table_id = t.id
   ), versions AS (
     SELECT c.generation, c.version,
       lag(c.version + 1, 1, g.first_version) OVER (PARTITION BY c.generation ORDER BY c.version) AS expected
@@ -57,5 +70,19 @@ BEGIN
   UNION ALL
   SELECT NULL, generation, least(expected, version), 'the version is not accounted for'
   FROM versions WHERE version IS DISTINCT FROM expected
+  UNION ALL
+  SELECT DISTINCT NULL::bigint, s.generation, s.version, CASE WHEN listed.remainder IS NULL
+    THEN 'values were erased with no record of it' ELSE 'what an erasure left was altered' END
+  FROM sealed s LEFT JOIN LATERAL (
+    SELECT x.remainder FROM archive.erased x
+    WHERE (x.batch_id, x.seq) = (s.batch_id, s.seq) AND x.erasure_id IN (SELECT id FROM recorded_erasures)
+    ORDER BY x.erasure_id DESC LIMIT 1) listed ON true
+  WHERE (s.remainder = listed.remainder) IS NOT TRUE
+  UNION ALL
+  SELECT NULL, t.generation, NULL, 'an erasure has no ledger entry'
+  WHERE EXISTS (SELECT FROM archive.erasures r WHERE r.table_id = t.id AND r.id NOT IN (SELECT id FROM recorded_erasures))
+  UNION ALL
+  SELECT NULL, t.generation, NULL, 'the table''s generation was altered'
+  WHERE t.generation <> (SELECT coalesce(max(e.generation), 1) FROM entries e)
   ORDER BY 1, 2, 3;
 END $$;

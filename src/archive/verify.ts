@@ -30,3 +30,13 @@ export async function verifyTable(database: Queryable, name: string): Promise<Ve
   )) as [Omit<Verification, "problem">];
   return { problem, ...summary };
 }
+
+/** Where the problem is and what it is, as one line. */
+export function describeProblem({ position, generation, version, problem }: Problem): string {
+  const place = [
+    generation > 1 && `generation ${generation}`,
+    version !== null && `version ${version}`,
+    position !== null && `ledger entry ${position}`,
+  ].filter(Boolean);
+  return `FAILED${place.length > 0 ? ` at ${place.join(", ")}` : ""}: ${problem}`;
+}

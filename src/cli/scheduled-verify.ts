@@ -1,0 +1,86 @@
+// The service's own run of `verify` and `receipt`.
+import type { KeyObject } from "node:crypto";
+import { reading } from "../archive/cursor.js";
+import type { Database } from "../archive/database.js";
+import { tableNames } from "../archive/listings.js";
+import { assertSignedBy, fingerprintOf, issueReceipt, type LedgerHead, parseReceipt } from "../archive/receipt.js";
+import { recomputeChain, storedTables } from "../archive/recompute-chain.js";
+import { lastGoodReceipt, recordVerifyRun } from "../archive/verify-runs.js";
+import { describeProblem, verifyTable } from "../archive/verify.js";
+import type { CaptureContext } from "../capture/context.js";
+import { toAuditError } from "../model/errors.js";
+import type { VerifySettings } from "../model/settings.js";
+import { writeObject } from "../sources/storage/stores/write-object.js";
+import { readSigningKey } from "./signing-keys.js";
+
+/** Verifies every table, signs the heads of those that pass, and records the run. Any failure is a failed run. */
+export async function runScheduledVerify(
+  { database, telemetry }: Pick<CaptureContext, "database" | "telemetry">,
+  settings: VerifySettings,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+): Promise<void> {
+  const failures: string[] = [];
+  const fail = (message: string, table?: string): void => {
+    failures.push(table === undefined ? message : `${table}: ${message}`);
+    telemetry.log("error", `Scheduled verify: ${message}`, table === undefined ? {} : { table });
+  };
+  const attempt = async <T>(work: () => Promise<T>): Promise<T | null> => {
+    try {
+      return await work();
+    } catch (error) {
+      signal.throwIfAborted();
+      fail(toAuditError(error).message);
+      return null;
+    }
+  };
+
+  const folder = settings.receipts;
+  const key = folder === undefined ? null : await attempt(() => readSigningKey(env));
+  const signed = (key && (await attempt(() => signedHeads(database, key)))) ?? [];
+  const heads: LedgerHead[] = [];
+  const names = new Set([...(await tableNames(database)), ...signed.map(({ table }) => table)]);
+  for (const name of names) {
+    const earlier = signed.find(({ table }) => table === name);
+    const result = await attempt(() => verifyAgainst(database, name, earlier, signal));
+    if (typeof result === "string") fail(result, name);
+    else if (result) heads.push(result);
+  }
+
+  const now = new Date();
+  const receipt = key && issueReceipt(heads, now, key);
+  const file = `${folder}/receipt-${now.toISOString().replace(/[-:.]/g, "")}.json`;
+  if (receipt) await attempt(() => writeObject(file, Buffer.from(receipt), env, signal));
+  await recordVerifyRun(database, failures.join("\n") || null, receipt);
+  if (failures.length === 0) {
+    telemetry.log("info", "Scheduled verify passed.", { tables: heads.length, receipt: receipt && file });
+  }
+}
+
+// Without these, a chain that was rebuilt overnight would be signed in the morning. A new key starts afresh.
+async function signedHeads(database: Database, key: KeyObject): Promise<LedgerHead[]> {
+  const receipt = parseReceipt((await lastGoodReceipt(database)) ?? "");
+  if (receipt?.key_fingerprint !== fingerprintOf(key)) return [];
+  assertSignedBy(receipt, key);
+  return receipt.heads;
+}
+
+/** The table's head, or what is wrong. */
+function verifyAgainst(
+  database: Database,
+  name: string,
+  signed: LedgerHead | undefined,
+  signal: AbortSignal,
+): Promise<LedgerHead | string> {
+  return reading(
+    database,
+    async (transaction) => {
+      const table = (await storedTables(transaction)).find((stored) => stored.name === name);
+      if (!table) return "FAILED: the last receipt signed this table, and the archive no longer has it";
+      const chain = await recomputeChain(transaction, table, signed);
+      const problem = chain.problem ?? (await verifyTable(transaction, name)).problem;
+      return problem ? describeProblem(problem) : { table: name, position: chain.entries, hash: chain.head ?? "" };
+    },
+    signal,
+  );
+}
