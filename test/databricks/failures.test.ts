@@ -15,13 +15,13 @@ test.each([
   ["[DELTA_TRUNCATED_TRANSACTION_LOG] SECRET", "log_expired"],
   ["Cannot time travel Delta table to version 1. Available versions: [5, 9].", "log_expired"],
   ["Cannot time travel Delta table to version 10. Available versions: [5, 9].", "waiting"],
-  ["[FAILED_READ_FILE.NO_HINT] Error while reading file s3://b/t/SECRET.parquet", "unreachable"],
-  ["[FAILED_READ_FILE.FILE_NOT_EXIST] s3://b/t/_delta_log/00000000000000000010.checkpoint.parquet", "unreachable"],
-  ["Job aborted: java.io.FileNotFoundException: /local_disk0/shuffle_1_2_0.index", "unreachable"],
+  ["[FAILED_READ_FILE.NO_HINT] Error while reading file s3://b/t/SECRET.parquet", "waiting"],
+  ["[FAILED_READ_FILE.FILE_NOT_EXIST] s3://b/t/_delta_log/00000000000000000010.checkpoint.parquet", "waiting"],
+  ["Job aborted: java.io.FileNotFoundException: /local_disk0/shuffle_1_2_0.index", "waiting"],
   ["[INSUFFICIENT_PERMISSIONS] User SECRET does not have SELECT", "permission"],
   ["PERMISSION_DENIED: User does not have USE SCHEMA on Schema 'SECRET'", "permission"],
   ["[COLUMN_MASKS_FEATURE_NOT_SUPPORTED.TIME_TRAVEL] SECRET", "unsupported"],
-  ["[CAST_INVALID_INPUT] The value 'SECRET [DELTA_FILE_NOT_FOUND]' cannot be cast", "unreachable"],
+  ["[CAST_INVALID_INPUT] The value 'SECRET [DELTA_FILE_NOT_FOUND]' cannot be cast", "waiting"],
 ])("%s is %s, and is not quoted", (text, expected) => {
   const error: any = refusal(text);
   expect(error.reason ?? error.kind).toBe(expected);

@@ -49,7 +49,7 @@ async function fromInformationSchema(pattern: WarehouseTable): Promise<Listed[] 
   const rows = await pattern
     .rows(`SELECT table_schema, table_name, table_type, data_source_format FROM ${view} WHERE table_schema ${filter}`)
     .catch((error: unknown) => {
-      if (error instanceof StatementError && error.kind !== "unreachable") return [];
+      if (error instanceof StatementError && error.kind !== "waiting") return [];
       throw error;
     });
   // With no rows, SHOW TABLES tells an empty schema from a misspelt one.

@@ -86,7 +86,7 @@ async function inheritedFilter(table: WarehouseTable): Promise<string | undefine
     const hides = (value: unknown): boolean => typeof value === "string" && /(ROW.FILTER|COLUMN.MASK)$/i.test(value);
     return policies.some((row) => Object.values(row).some(hides)) ? "a row filter or column mask policy" : undefined;
   } catch (error) {
-    if (!(error instanceof StatementError) || error.kind === "unreachable") throw error;
+    if (!(error instanceof StatementError) || error.kind === "waiting") throw error;
     if (!table.memory.warnedOfPolicies) {
       const message =
         "Can't list the table's attribute-based policies, so one that filters or masks it would go unnoticed. Grant this principal READ METADATA on it.";

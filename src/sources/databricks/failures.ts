@@ -19,6 +19,15 @@ export class StatementError extends AuditError {
   }
 }
 
+export class StatementTimeout extends AuditError {
+  constructor(subject: Subject) {
+    super(
+      "unreachable",
+      `A statement on ${subject.sql} ran past its time-out, and will be tried again. If that recurs, raise the warehouse's statementTimeout or use a larger warehouse.`,
+    );
+  }
+}
+
 interface DriverError {
   statusCode?: number;
   errorCode?: string;
@@ -50,17 +59,10 @@ export function classify(error: unknown, host: string, subject: Subject): AuditE
   if (status !== undefined) return httpFailure(status, host);
   const { response, errorCode } = (error ?? {}) as DriverError;
   if (isExpiredSession(error)) return retry(`The session on ${host} expired during a statement.`);
-  if (errorCode === "TIMEOUT") return timedOut(subject);
+  if (errorCode === "TIMEOUT") return new StatementTimeout(subject);
   if (errorCode === "CANCELED" || errorCode === "CLOSED") return retry(`A statement was cancelled on ${host}.`);
   const refused = response !== undefined || (error as Error | null)?.name === "Status Error";
   return refused ? statementFailure(textOf(error), response?.sqlState, subject) : networkFailure(error, host);
-}
-
-export function timedOut(subject: Subject): AuditError {
-  return new AuditError(
-    "unreachable",
-    `A statement on ${subject.sql} ran past its time-out, and will be tried again. If that recurs, raise the warehouse's statementTimeout or use a larger warehouse.`,
-  );
 }
 
 export function networkFailure(error: unknown, host: string): AuditError {
@@ -139,7 +141,8 @@ function statementFailure(text: string, sqlState: string | undefined, subject: S
       `The warehouse can't read ${sql} (${errorClass}). ${where} Try a newer warehouse, or read the table from storage with "path".`,
     );
   }
-  return failure("unreachable", `A statement on ${sql} failed (${errorClass}), and will be tried again. ${where}`);
+  // Not `unreachable`: the fault may be one version's, and must not hold up the others.
+  return failure("waiting", `A statement on ${sql} failed (${errorClass}), and will be tried again. ${where}`);
 }
 
 export function noHistoryMessage(subject: Subject, what: string): string {

@@ -10,7 +10,7 @@ import { resolveAccess } from "./access.js";
 import { Differ } from "./diff.js";
 import { discoverTables } from "./discover.js";
 import { NO_FACTS, readFacts, type TableFacts } from "./facts.js";
-import { filteredMessage, noHistoryMessage, StatementError } from "./failures.js";
+import { filteredMessage, noHistoryMessage, StatementError, StatementTimeout } from "./failures.js";
 import { countNoteSql, rowsAt } from "./feed.js";
 import { confirmSameTable, readHistory } from "./history.js";
 import { textOf } from "./history-entry.js";
@@ -81,7 +81,10 @@ class DatabricksSource implements Source {
     if (!first) throw new AuditError("internal", "A diff of no commits was asked for. Please report it.");
     return this.read(settings, first, workspace, async (table) => {
       const facts = changesColumns(first) || commits.every(changesNoRow) ? NO_FACTS : await admit(table);
-      const diff = await new Differ(table, facts, [first, ...rest], workspace).stage();
+      const diff = await new Differ(table, facts, [first, ...rest], workspace).stage().catch((error: unknown) => {
+        // A shorter run may fit in the time, and capture tries one unless the warehouse is unreachable.
+        throw error instanceof StatementTimeout && rest.length > 0 ? new AuditError("waiting", error.message) : error;
+      });
       return finish(table, facts, diff, commits[diff.commits - 1] ?? first);
     });
   }

@@ -1,5 +1,6 @@
 // The only file that touches the driver: one session, with a client and sockets of its own.
-import type { Agent } from "node:http";
+import { subscribe } from "node:diagnostics_channel";
+import type { Agent, IncomingMessage } from "node:http";
 import driver from "@databricks/sql";
 import type { Telemetry } from "../../model/telemetry.js";
 import type { WorkspaceAccess } from "./access.js";
@@ -29,7 +30,16 @@ type Operation = Awaited<ReturnType<DriverSession["executeStatement"]>>;
 const { TTypeId } = driver.thrift.TCLIService_types;
 const GOODBYE_MS = 3000;
 
+// The driver's HTTP library misses a connection that drops in mid-answer, and waits out its 15-minute time-out.
+const onDrop = new WeakMap<object, (error: Error) => void>();
+subscribe("http.client.response.finish", (message) => {
+  const { request, response } = message as { request: { agent?: object }; response: IncomingMessage };
+  const listener = request.agent && onDrop.get(request.agent);
+  if (listener) response.on("error", listener);
+});
+
 export class Session {
+  private failCall: (error: Error) => void = () => {};
   private readonly client: Client;
   private agent: Agent | undefined;
   private session: DriverSession | undefined;
@@ -44,32 +54,12 @@ export class Session {
   }
 
   /** Hands the warehouse a statement. Until this returns, nothing has been read, so it is safe to repeat. */
-  async start(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
-    this.session ??= await this.open();
-    this.endpoint.telemetry.statement();
-    this.operation = await this.session.executeStatement(sql, {
-      maxRows: firstRows,
-      queryTimeout: this.endpoint.timeoutSeconds,
-      queryTags: tags,
-      // Cloud Fetch would need a way to the workspace's storage, which this source exists to do without.
-      useCloudFetch: false,
-    });
+  start(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
+    return this.unlessDropped(this.execute(sql, tags, firstRows));
   }
 
-  async read(sink: RowSink, signal: AbortSignal): Promise<void> {
-    const operation = this.operation;
-    if (!operation) return;
-    await operation.finished({ callback: () => signal.throwIfAborted() });
-    const nested = await keepNestedAsText(operation);
-    do {
-      const rows = (await operation.fetchChunk({ maxRows: sink.chunkRows, disableBuffering: true })) as Row[];
-      signal.throwIfAborted();
-      for (const name of nested) {
-        for (const row of rows) if (typeof row[name] === "string") row[name] = parseMapText(row[name]);
-      }
-      await sink.take(rows);
-    } while (await operation.hasMoreRows());
-    await this.finish();
+  read(sink: RowSink, signal: AbortSignal): Promise<void> {
+    return this.unlessDropped(this.fetch(sink, signal));
   }
 
   /** Frees the statement on the warehouse, and stops it if it still runs. */
@@ -94,6 +84,41 @@ export class Session {
     this.agent?.destroy();
   }
 
+  private unlessDropped(call: Promise<void>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.failCall = reject;
+      call.then(resolve, reject);
+    });
+  }
+
+  private async execute(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
+    this.session ??= await this.open();
+    this.endpoint.telemetry.statement();
+    this.operation = await this.session.executeStatement(sql, {
+      maxRows: firstRows,
+      queryTimeout: this.endpoint.timeoutSeconds,
+      queryTags: tags,
+      // Cloud Fetch would need a way to the workspace's storage, which this source exists to do without.
+      useCloudFetch: false,
+    });
+  }
+
+  private async fetch(sink: RowSink, signal: AbortSignal): Promise<void> {
+    const operation = this.operation;
+    if (!operation) return;
+    await operation.finished({ callback: () => signal.throwIfAborted() });
+    const nested = await keepNestedAsText(operation);
+    do {
+      const rows = (await operation.fetchChunk({ maxRows: sink.chunkRows, disableBuffering: true })) as Row[];
+      signal.throwIfAborted();
+      for (const name of nested) {
+        for (const row of rows) if (typeof row[name] === "string") row[name] = parseMapText(row[name]);
+      }
+      await sink.take(rows);
+    } while (await operation.hasMoreRows());
+    await this.finish();
+  }
+
   private async open(): Promise<DriverSession> {
     const { access, httpPath, tokens, timeoutSeconds } = this.endpoint;
     const proxy = access.proxyFor(access.host);
@@ -116,6 +141,7 @@ export class Session {
       retryDelayMin: 200,
     });
     this.agent = await (await this.client.getConnectionProvider()).getAgent();
+    if (this.agent) onDrop.set(this.agent, (error) => this.failCall(error));
     return this.client.openSession({
       // Partition values without a zone are read in the session's. A cached result could be a dropped table's.
       configuration: { timezone: "UTC", use_cached_result: "false", statement_timeout: String(timeoutSeconds) },

@@ -1,7 +1,14 @@
 // Runs statements on one warehouse: a few at a time, on reused sessions, each under a time-out.
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, toAuditError } from "../../model/errors.js";
-import { classify, httpStatusOf, isExpiredSession, StatementError, type Subject, timedOut } from "./failures.js";
+import {
+  classify,
+  httpStatusOf,
+  isExpiredSession,
+  StatementError,
+  StatementTimeout,
+  type Subject,
+} from "./failures.js";
 import { type Endpoint, type Row, type RowSink, Session } from "./session.js";
 
 /** A classic warehouse takes several minutes to start, and may answer 503 meanwhile. */
@@ -40,7 +47,7 @@ export class Warehouse {
       const failure = signal.aborted
         ? toAuditError(signal.reason)
         : deadline.signal.aborted
-          ? timedOut(subject)
+          ? new StatementTimeout(subject)
           : classify(error, this.endpoint.access.host.host, subject);
       if (session) await this.recover(session, failure instanceof StatementError || failure.kind === "loss", stop);
       throw failure;
