@@ -33,6 +33,8 @@ export class Front {
   /** Every token handed out, by the path that it was asked at. */
   readonly grants: { path: string; scope: string | null }[] = [];
   sessionsOpened = 0;
+  /** What the last session was opened with. Spark ignores these Databricks settings. */
+  sessionSettings: Record<string, string> = {};
   tokenLifetimeSeconds = 3600;
   private readonly tokens = new Set([this.token]);
   private readonly sessions = new Map<string, Socket>();
@@ -128,6 +130,7 @@ export class Front {
 
   private async openSession(message: Message): Promise<any> {
     message.body.client_protocol = HIVE_PROTOCOL_V10;
+    this.sessionSettings = message.body.configuration;
     // Spark ends a session when the connection that opened it closes.
     const socket = connect(this.sparkPort, "127.0.0.1");
     socket.write(encode(message, "Req"));

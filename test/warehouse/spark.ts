@@ -20,14 +20,19 @@ const SETTINGS = {
   "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
   "spark.sql.sources.default": "delta",
   "spark.databricks.delta.retentionDurationCheck.enabled": "false",
-  // The rest suits tiny tables, where planning, compiling and scheduling cost more than the rows do.
+  "spark.databricks.delta.snapshotPartitions": "1",
+  "spark.sql.catalogImplementation": "in-memory",
+  "spark.sql.shuffle.partitions": "2",
+};
+
+/** On tiny tables, planning, compiling and scheduling cost more than the rows do. These halve a statement's time. */
+const FOR_TINY_TABLES = {
   "spark.default.parallelism": "1",
   "spark.sql.shuffle.partitions": "1",
   "spark.sql.adaptive.enabled": "false",
   "spark.sql.codegen.wholeStage": "false",
   "spark.sql.codegen.factoryMode": "NO_CODEGEN",
   "spark.sql.subexpressionElimination.enabled": "false",
-  "spark.sql.catalogImplementation": "in-memory",
   "spark.broadcast.compress": "false",
   "spark.broadcast.checksum": "false",
   "spark.shuffle.compress": "false",
@@ -41,14 +46,12 @@ const SETTINGS = {
   "spark.ui.retainedJobs": "5",
   "spark.ui.retainedStages": "5",
   "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
-  "spark.databricks.delta.snapshotPartitions": "1",
 };
 
 const JVM_OPTIONS = [
   "-Xmx3g",
   "-Xss8m",
   "-XX:+UseParallelGC",
-  "-XX:TieredStopAtLevel=1",
   "-XX:ReservedCodeCacheSize=400m",
   "-Duser.timezone=UTC",
   "-Dfile.encoding=UTF-8",
@@ -73,7 +76,7 @@ export interface Spark {
 }
 
 /** Tables, the metastore and `spark.log` all land in `folder`. */
-export async function startSpark(folder: string): Promise<Spark> {
+export async function startSpark(folder: string, { tinyTables = true } = {}): Promise<Spark> {
   const port = await freePort();
   const log = join(folder, "spark.log");
   const output = openSync(log, "a");
@@ -92,10 +95,14 @@ export async function startSpark(folder: string): Promise<Spark> {
     process.env.JAVA_HOME ? join(process.env.JAVA_HOME, "bin", "java") : "java",
     [
       ...JVM_OPTIONS,
+      ...(tinyTables ? ["-XX:TieredStopAtLevel=1"] : []),
       `-Djava.io.tmpdir=${folder}`,
       "-Dlog4j2.configurationFile=log4j2.properties",
       ...["-cp", join(home, "jars", "*"), "org.apache.spark.deploy.SparkSubmit"],
-      ...Object.entries(SETTINGS).flatMap(([name, value]) => ["--conf", `${name}=${value}`]),
+      ...Object.entries({ ...SETTINGS, ...(tinyTables && FOR_TINY_TABLES) }).flatMap(([name, value]) => [
+        "--conf",
+        `${name}=${value}`,
+      ]),
       ...["--class", "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2", "spark-internal"],
       ...Object.entries(hive).flatMap(([name, value]) => ["--hiveconf", `${name}=${value}`]),
     ],

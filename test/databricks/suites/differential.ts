@@ -1,0 +1,56 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { multiset, parseExact } from "../../fixtures/exact-json.js";
+import { FIXTURE_NAMES } from "../../fixtures/fixture.js";
+import { HTTP_PATHS } from "../../warehouse/front.js";
+import { archive, Table } from "../harness.js";
+import { RandomStatements } from "../random-statements.js";
+
+/** WAREHOUSE_SEEDS=16 runs every mix of features twice, and every fixture. */
+const THOROUGH = Number(process.env.WAREHOUSE_SEEDS ?? 0);
+const SEEDS = THOROUGH ? Array.from({ length: THOROUGH }, (_, seed) => seed) : [2, 5];
+const STEPS = THOROUGH ? 18 : 9;
+// Spark holds a commit's own time against the table's retention, and that fixture's times grow old.
+const FIXTURES = THOROUGH
+  ? FIXTURE_NAMES.filter((name) => !["in-commit-timestamps", "invalid-utf8", "shallow-clone"].includes(name))
+  : ["hostile-names", "odd-partitions", "nested-field-dropped-and-added", "restored-across-widening"];
+
+export function differentialSuite() {
+  const runs = SEEDS.map((seed) => ({
+    seed,
+    enableDeletionVectors: Boolean(seed & 1),
+    enableChangeDataFeed: Boolean(seed & 2),
+    enableRowTracking: Boolean(seed & 4),
+  }));
+
+  test.each(runs)("archive the same from random statements: %j", async ({ seed, ...properties }) => {
+    const table = new Table(seed % 3 === 2 && properties.enableRowTracking ? {} : { key: ["id"] });
+    const statements = new RandomStatements(seed, properties);
+    const latest = () =>
+      readdirSync(join(table.path, "_delta_log")).filter((file) => /^\d+\.json$/.test(file)).length - 1;
+    await table.sql(...statements.create());
+    for (let step = 0; step < STEPS; step++) await table.sql(statements.next(latest()));
+
+    const httpPath = seed % 2 ? HTTP_PATHS.columns : HTTP_PATHS.arrow;
+    expect((await table.sync({ warehouse: { httpPath } })).length).toBeLessThanOrEqual(1 + 3 * (latest() + 1));
+    await table.expectSameFromStorage();
+    const commits = await table.commits();
+    expect(commits.filter(({ updated }) => updated > 0)).not.toEqual([]);
+    expect(commits.some(({ method }) => method === "change_feed")).toBe(properties.enableChangeDataFeed);
+  });
+
+  test.each(FIXTURES)("archive the same from the fixture %s", async (name) => {
+    const table = new Table({});
+    table.copy(name);
+    await table.sync();
+    await table.expectSameFromStorage();
+  });
+
+  test("and the warehouse also keeps the bytes of a string that is not UTF-8", async () => {
+    const table = new Table({});
+    const { snapshots, latest } = table.copy("invalid-utf8");
+    await table.sync();
+    expect(multiset((await archive.asOf(table.name, latest)).map(parseExact))).toEqual(multiset(snapshots[latest]!));
+  });
+}
