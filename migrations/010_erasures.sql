@@ -95,7 +95,7 @@ BEGIN
   RETURN CASE WHEN array_position(names, NULL) IS NULL THEN names END;
 END $$;
 
--- A value as a person types it, which stays the same when its column is widened. src/rows/subjects.ts has its twin.
+-- A value as a person types it, which stays the same when its column is widened. src/rows/unknowable.ts has its twin.
 CREATE FUNCTION archive.subject_text(value jsonb) RETURNS text LANGUAGE sql IMMUTABLE
 RETURN CASE jsonb_typeof(value) WHEN 'number' THEN trim_scale(value::numeric)::text
   ELSE replace(value #>> '{}', 'T00:00:00.000000', '') END;

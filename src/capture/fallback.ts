@@ -1,18 +1,22 @@
 // The quiet-table trap: once a table's last commit is older than its file retention, the next commit makes a warehouse
 // refuse time travel to it at once. The archive knows that version's rows too, so the diff is made against those.
+import { isDeepStrictEqual } from "node:util";
 import { commitsOf, type StoredCommit } from "../archive/commits.js";
-import { reading } from "../archive/cursor.js";
 import { PostgresError } from "../archive/database.js";
-import { rowsAsOf, schemaAsOf } from "../archive/replay.js";
+import { masksStoredWith } from "../archive/mask-changes.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import { AuditError, LossError } from "../model/errors.js";
 import { renameOf } from "../model/history.js";
-import { containsType, type DataType, logicalSchema, REDACTED, type Schema } from "../model/schema.js";
+import { columnPaths } from "../model/masks.js";
+import { type DataType, logicalSchema, type Schema } from "../model/schema.js";
 import type { StagedDiff, StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
-import { stageEncodedRows } from "../rows/decode.js";
+import { asArchived, stageArchivedRows } from "./archived-state.js";
 import type { CaptureContext } from "./context.js";
 import type { TableRules } from "./table-rules.js";
+
+const ALTERS_NO_ROW =
+  /^(DELETE|TRUNCATE|COPY INTO|OPTIMIZE|REORG|VACUUM \w+|(ADD|DROP|RENAME|CHANGE) (COLUMNS?|CONSTRAINT)|(UN)?SET TBLPROPERTIES|UPGRADE PROTOCOL)$/;
 
 /** A masked diff of `commit`. It throws `refusal`, with the reason added, where the archive can't stand in. */
 export async function diffAgainstArchive(
@@ -28,8 +32,6 @@ export async function diffAgainstArchive(
   if (commit.version === 0) throw refusal;
   const source = await context.sources.of(table.settings, workspace.signal);
   const snapshot = await source.snapshot(table.settings, commit, workspace);
-  const added = rules.mask(snapshot.rows);
-  if (containsType(added.schema, REDACTED)) throw lost("it does not know the old values of redacted columns.");
 
   let removed: StagedRows;
   try {
@@ -43,8 +45,24 @@ export async function diffAgainstArchive(
       `This version is compared with the archive, once version ${pending.version} is captured.`,
     );
   }
-  if (maskedPaths(removed.schema) !== maskedPaths(added.schema) && renameOf(commit) === null) {
-    throw lost("its rows were stored with other masks.");
+  // An erasure may have come since `rules` were loaded, and its rows must not look new.
+  const current = await rules.reloaded(context);
+  const { rows: added, hidden, lacksSubjects } = await asArchived(context, table, commit.version, current, snapshot.rows);
+  if (hidden.length > 0 && mayAlterRows(commit)) {
+    throw lost(`it does not know the old values of ${hidden.join(", ")}, so it could miss a change of them.`);
+  }
+  const storedWith = await masksStoredWith(context.database, table, commit.version - 1);
+  if (!isDeepStrictEqual(storedWith, table.settings.mask)) throw lost("its rows were stored with other masks.");
+  const sameColumns = isDeepStrictEqual(columnPaths(removed.schema), columnPaths(added.schema));
+  if (commit.operation === "RESTORE" && rules.hasRenames && !sameColumns) {
+    throw lost("it can't tell which renamed column is which after this RESTORE.");
+  }
+  if (lacksSubjects) {
+    context.telemetry.log(
+      "warn",
+      "This version was compared with the archive, which can't tell whether it changed an erased subject's rows.",
+      { table: table.name, version: commit.version },
+    );
   }
 
   const rename = renameOf(commit);
@@ -58,35 +76,15 @@ export async function diffAgainstArchive(
     added: { ...added, schema: after },
     matchBy: rename ? "id" : "name",
     hasRowIds: false,
-    method: snapshot.method.replace(/^[^+]*/, "archive"),
+    method: snapshot.method.replace(/^[^+]*/, lacksSubjects ? "archive+without-erased" : "archive"),
   };
 }
 
-/** The archive's rows at `version`, staged as rows of `stagedAs`. */
-export function stageArchivedRows(
-  { database }: CaptureContext,
-  table: ArchivedTable,
-  version: number,
-  stagedAs: number,
-  workspace: Workspace,
-): Promise<StagedRows> {
-  return reading(
-    database,
-    async (transaction) => {
-      const schema = await schemaAsOf(transaction, table, version);
-      return stageEncodedRows(workspace, rowsAsOf(transaction, table, version), schema, stagedAs);
-    },
-    workspace.signal,
-  );
-}
-
-function maskedPaths(schema: Schema): string {
-  return (
-    JSON.stringify(logicalSchema(schema))
-      .match(/"name":"(?:[^"\\]|\\.)*","type":"(hashed|redacted)"/g)
-      ?.sort()
-      .join() ?? ""
-  );
+/** A commit that only adds rows or only removes them shows in the other columns. */
+function mayAlterRows({ operation, parameters }: StoredCommit): boolean {
+  const { mode, outputMode } = (JSON.parse(parameters ?? "{}") ?? {}) as Record<string, unknown>;
+  if (operation === "WRITE" || operation === "STREAMING UPDATE") return (mode ?? outputMode) !== "Append";
+  return !ALTERS_NO_ROW.test(operation ?? "");
 }
 
 // A rename moves no column, so across one, a column's place is its identity.

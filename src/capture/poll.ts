@@ -1,8 +1,10 @@
 import { firstUnreadVersion, lastCommit } from "../archive/commits.js";
+import { betweenErasures } from "../archive/erasures.js";
 import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/history.js";
 import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
 import { type CaptureContext, withTimeout } from "./context.js";
+import { scrubHistory } from "./scrub-history.js";
 
 /** For each call to the source. A stopped warehouse can take minutes to start. */
 export const POLL_TIMEOUT_SECONDS = 900;
@@ -40,7 +42,10 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   const last = history.entries.at(-1);
   if (!last) return false;
 
-  const gaps = await recordHistory(database, table, known?.version ?? null, history, signal);
+  const gaps = await betweenErasures(database, table, signal, async (locked) => {
+    const entries = await scrubHistory(locked, table, history.entries);
+    return recordHistory(locked, table, known?.version ?? null, { ...history, entries }, signal);
+  });
   outcome.table = (await tableById(database, table.id)) ?? table;
   if (!gaps) return true;
   outcome.found += history.entries.length;
@@ -62,7 +67,10 @@ async function catchUp(
   const source = await sources.of(table.settings, signal);
   const unread = await firstUnreadVersion(database, table);
   if (unread !== null) {
-    await fillUnreadCommits(database, table, (await source.history(table.settings, null, unread, signal)).entries);
+    const { entries } = await source.history(table.settings, null, unread, signal);
+    await betweenErasures(database, table, signal, async (locked) =>
+      fillUnreadCommits(locked, table, await scrubHistory(locked, table, entries)),
+    );
   }
   if (!table.descriptionIsStale) return;
   await saveDescription(database, table, await source.describe(table.settings, signal));

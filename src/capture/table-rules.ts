@@ -1,4 +1,5 @@
 import { createHmac } from "node:crypto";
+import { erasuresOf } from "../archive/erasures.js";
 import { type ArchivedTable, renamesOf } from "../archive/tables.js";
 import { AuditError } from "../model/errors.js";
 import { Masks, type Rename } from "../model/masks.js";
@@ -11,18 +12,40 @@ import type { CaptureContext } from "./context.js";
 /** A table's key, masks and limits, as they apply to the columns of any one version. */
 export class TableRules {
   private readonly masks: Masks;
+  private readonly erased: Masks;
 
   private constructor(
     private readonly table: ArchivedTable,
     private readonly renames: (Rename & { generation: number })[],
     private readonly maskKey: string | undefined,
+    erasedColumns: string[],
   ) {
     this.masks = new Masks(table.settings.mask, renames);
+    this.erased = new Masks(Object.fromEntries(erasedColumns.map((path) => [path, "redact"])), renames);
   }
 
   static async load({ database, maskKey }: CaptureContext, table: ArchivedTable): Promise<TableRules> {
     checkMaskKey(table.settings, maskKey, table.maskKeyCheck);
-    return new TableRules(table, await renamesOf(database, table), maskKey);
+    const { columns, identifiers } = await erasuresOf(database, table);
+    const rules = new TableRules(table, await renamesOf(database, table), maskKey, columns);
+    const changed = identifiers.find(({ name, hashed }) => rules.masks.kindOf([name]) !== (hashed ? "hash" : null));
+    if (!changed) return rules;
+    throw new AuditError(
+      "usage",
+      `Subjects were erased by the column "${changed.name}", and with another mask on it they would be stored again. ${changed.hashed ? 'Give it the mask "hash" again' : "Take its mask off again"}, or archive the table under a new name.`,
+    );
+  }
+
+  reloaded(context: CaptureContext): Promise<TableRules> {
+    return TableRules.load(context, this.table);
+  }
+
+  get hasRenames(): boolean {
+    return this.renames.length > 0;
+  }
+
+  isErased(path: string[]): boolean {
+    return !this.erased.isEmpty && this.erased.kindOf(path) !== null;
   }
 
   /** The rows as they may be stored. */

@@ -8,5 +8,30 @@ export function defineProof(program: Command, dispatch: Dispatch): void {
     .command("verify")
     .description("recompute the ledger, and check that every version is accounted for")
     .argument("[name]", "only this table")
+    .option("--source", "also compare the archive's rows with the table's")
+    .option("--receipt <file>", "also check that the ledger goes on from this receipt")
+    .option("--public-key <file>", "the receipt's Ed25519 key (default: $DELTA_AUDIT_PUBLIC_KEY_FILE)")
     .action(dispatch(() => import("./commands/verify.js")));
+  program
+    .command("receipt")
+    .description("verify the archive, then write its signed ledger heads, to keep outside Postgres")
+    .argument("[name...]", "only these tables")
+    .option("--signing-key <file>", "an Ed25519 private key (default: $DELTA_AUDIT_SIGNING_KEY_FILE)")
+    .option("--out <file>", "a new file or bucket URL (default: stdout)")
+    .action(dispatch(() => import("./commands/receipt.js")));
+  program
+    .command("erase")
+    .description("remove one subject's values, or one column's, for good")
+    .argument("<name>", "the table's name in the archive")
+    .option("--key <column=value>", "the subject; repeat it for more columns", (pair, all: string[] = []) => [
+      ...all,
+      pair,
+    ])
+    .option("--column <column>", "a column or a nested field, in every row", (path, all: string[] = []) => [
+      ...all,
+      path,
+    ])
+    .option("--reason <text>", "why, for the ledger")
+    .option("--yes", "erase; without it, only show what would go")
+    .action(dispatch(() => import("./commands/erase.js")));
 }

@@ -39,7 +39,8 @@ export class Masks {
     return this.rules.filter((rule) => !rule.name.includes("*") && !known.some(rule.matches)).map(({ name }) => name);
   }
 
-  private aliases(path: string): string[] {
+  /** Every name that the column at this path has had, in lower case. */
+  aliases(path: string): string[] {
     const names = new Set([path.toLowerCase()]);
     // A set visits what is added to it meanwhile. Each rename is used once per name, and can't make a path deeper.
     for (const name of names) {

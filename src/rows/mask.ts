@@ -61,7 +61,7 @@ export function maskRows(rows: StagedRows, masks: Masks, maskKey: string | undef
 }
 
 /** The text that `hash` takes. It stays the same when a column is widened, and is what a person would type. */
-function hashedText(value: string, type: string): string {
+export function hashedText(value: string, type: string): string {
   if (type === "string") return value;
   if (type === "float") return hashedText(`${value}::DOUBLE`, "double");
   const json = encodeUnlessNull(value, type);

@@ -1,24 +1,97 @@
+import { reading } from "../../archive/cursor.js";
+import type { Database, Transaction } from "../../archive/database.js";
 import { listedTable, tableNames } from "../../archive/listings.js";
-import { verifyTable } from "../../archive/verify.js";
+import { assertMigrated } from "../../archive/migrate.js";
+import type { Receipt } from "../../archive/receipt.js";
+import { storedTables } from "../../archive/recompute-chain.js";
+import { recomputeTable } from "../../archive/recompute.js";
+import { describeProblem, type Verification, verifyTable } from "../../archive/verify.js";
+import { AuditError } from "../../model/errors.js";
+import { sameName } from "../../model/schema.js";
 import { counted, plain } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
-import { readArchive } from "../open-archive.js";
+import { withDatabase } from "../open-archive.js";
+import { readReceipt } from "../signing-keys.js";
 
-export async function run(invocation: Invocation<[name: string | undefined]>): Promise<number> {
+interface VerifyInvocation extends Invocation<[name: string | undefined]> {
+  source?: boolean;
+  receipt?: string;
+  publicKey?: string;
+}
+
+export async function run(invocation: VerifyInvocation): Promise<number> {
   const [only] = invocation.args;
-  return readArchive(invocation, async (transaction) => {
-    let exitCode: number = EXIT.done;
-    for (const name of only === undefined
-      ? await tableNames(transaction)
-      : [(await listedTable(transaction, only)).name]) {
-      const { problem, entries, head, captured, pending, gaps } = await verifyTable(transaction, name);
-      const result = problem
-        ? `FAILED at generation ${problem.generation}, version ${problem.version ?? "none"}: ${problem.problem}`
-        : `ok, ${captured} captured, ${pending} pending, ${counted(gaps, "gap")}; ledger head ${entries}:${head}`;
-      process.stdout.write(`${plain(name)}: ${result}\n`);
-      if (problem) exitCode = EXIT.failed;
+  if (invocation.publicKey !== undefined && invocation.receipt === undefined) {
+    throw new AuditError("usage", "--public-key is for checking a receipt. Name one with --receipt.");
+  }
+  const receipt =
+    invocation.receipt === undefined ? null : await readReceipt(invocation.receipt, process.env, invocation.publicKey);
+  return withDatabase(invocation, false, async (database) => {
+    await assertMigrated(database);
+    let passed = await (receipt ? verifyByReceipt(database, receipt, only) : verifyLedgers(database, only));
+    if (invocation.source) {
+      const { verifySources } = await import("../verify-sources.js");
+      passed = (await verifySources(database, await namesOf(database, only), say)) && passed;
     }
-    return exitCode;
+    return passed ? EXIT.done : EXIT.failed;
+  });
+}
+
+function say(table: string, text: string): void {
+  process.stdout.write(`${plain(`${table}: ${text}`)}\n`);
+}
+
+async function namesOf(database: Database | Transaction, only: string | undefined): Promise<string[]> {
+  return only === undefined ? tableNames(database) : [(await listedTable(database, only)).name];
+}
+
+function resultOf({ problem, entries, head, captured, pending, gaps }: Verification): string {
+  if (problem) return describeProblem(problem);
+  return `ok, ${captured} captured, ${pending} pending, ${counted(gaps, "gap")}; ledger head ${entries}:${head}`;
+}
+
+async function verifyLedgers(database: Database, only: string | undefined): Promise<boolean> {
+  const names = await namesOf(database, only);
+  if (names.length === 0) process.stderr.write("note: the archive has no table that you may read.\n");
+  let passed = true;
+  for (const name of names) {
+    const verification = await reading(database, (transaction) => verifyTable(transaction, name));
+    say(name, resultOf(verification));
+    passed &&= verification.problem === null;
+  }
+  return passed;
+}
+
+function verifyByReceipt(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
+  return reading(database, async (transaction) => {
+    const isWanted = (name: string): boolean => only === undefined || sameName(name, only);
+    const tables = (await storedTables(transaction)).filter(({ name }) => isWanted(name));
+    const heads = receipt.heads.filter(({ table }) => isWanted(table));
+    if (heads.length === 0) {
+      const what = only === undefined ? "any table" : `a table named "${only}"`;
+      throw new AuditError("not_found", `The receipt does not sign ${what}. Use one that does.`);
+    }
+    const vanished = heads.filter(({ table }) => !tables.some(({ name }) => name === table));
+    for (const { table } of vanished) say(table, "FAILED: the receipt signed this table, and the archive no longer has it");
+    let passed = vanished.length === 0;
+    for (const table of tables) {
+      const signed = heads.find((head) => head.table === table.name);
+      const result = await recomputeTable(transaction, table, signed);
+      say(table.name, resultOf(result));
+      passed &&= result.problem === null;
+      if (result.problem) continue;
+      say(
+        table.name,
+        signed
+          ? `the receipt of ${receipt.issued_at} vouches for entries 1 to ${signed.position}`
+          : "the receipt does not sign this table, so it vouches for none of it",
+      );
+      for (const { position, recordedAt, recordedBy, detail } of result.laterErasures) {
+        const what = `entry ${position} is an erasure by ${recordedBy} at ${recordedAt}, ${JSON.stringify(detail)}`;
+        say(table.name, `${what}. The receipt vouches neither for it nor for what it left: check that it was ordered`);
+      }
+    }
+    return passed;
   });
 }

@@ -1,0 +1,72 @@
+// `verify --source`: whether replaying the archive gives the rows that the table itself has.
+import { isDeepStrictEqual } from "node:util";
+import { commitAt, commitsOf, lastCommit } from "../archive/commits.js";
+import { masksStoredWith } from "../archive/mask-changes.js";
+import type { ArchivedTable } from "../archive/tables.js";
+import { AuditError } from "../model/errors.js";
+import { logicalSchema } from "../model/schema.js";
+import { Comparison } from "../rows/compare.js";
+import { asArchived, type ComparableRows, stageArchivedRows } from "./archived-state.js";
+import { readStaged, withStaging } from "./capture-run.js";
+import type { CaptureContext } from "./context.js";
+import { TableRules } from "./table-rules.js";
+
+export interface SourceComparison extends Omit<ComparableRows, "rows"> {
+  version: number;
+  /** The table's own latest version. */
+  latest: number;
+  sameColumns: boolean;
+  matching: number;
+  onlyInArchive: number;
+  onlyInTable: number;
+}
+
+/** Compares the two at the last version before any pending one. It throws where either can't be known. */
+export async function compareWithSource(
+  context: CaptureContext,
+  table: ArchivedTable,
+  signal: AbortSignal,
+): Promise<SourceComparison> {
+  const { database } = context;
+  const last = await lastCommit(database, table);
+  const [pending] = await commitsOf(database, table, { status: "pending", limit: 1 });
+  const commit = pending ? await commitAt(database, table, pending.version - 1) : last;
+  if (!commit) throw new AuditError("waiting", 'No version is archived yet. Run "delta-audit sync" first.');
+  const { version } = commit;
+  const source = await context.sources.of(table.settings, signal);
+  const { latest, restarted } = await source.history(table.settings, last, table.settings.start, signal);
+  if (restarted) {
+    throw new AuditError("waiting", 'The table was dropped and created again. Run "delta-audit sync" first.');
+  }
+  const rules = await TableRules.load(context, table);
+
+  return withStaging(context, signal, async (workspace) => {
+    const archived = await stageArchivedRows(context, table, version, version, workspace);
+    const snapshot = await source.snapshot(table.settings, commit, workspace);
+    const { rows, ...unknown } = await asArchived(context, table, version, rules, snapshot.rows);
+    const sameColumns = isDeepStrictEqual(logicalSchema(rows.schema), logicalSchema(archived.schema));
+    if (!sameColumns && !isDeepStrictEqual(await masksStoredWith(database, table, version), table.settings.mask)) {
+      throw new AuditError(
+        "waiting",
+        `Version ${version} was archived with other masks than today's. Compare again once a later one is archived.`,
+      );
+    }
+    const comparison = new Comparison(archived.schema, logicalSchema(rows.schema), "name");
+    const sides = [
+      archived.query && `SELECT ${comparison.digest("removed", "t")} AS digest, n AS a, 0 AS b FROM (${archived.query}) t`,
+      rows.query && `SELECT ${comparison.digest("added", "t")} AS digest, 0 AS a, n AS b FROM (${rows.query}) t`,
+    ].filter(Boolean);
+    const [counts] = await readStaged(snapshot, async () =>
+      sides.length === 0
+        ? []
+        : workspace.query<Record<"both" | "archived" | "live", bigint | null>>(
+            `SELECT sum(least(a, b))::BIGINT AS "both", sum(a)::BIGINT AS archived, sum(b)::BIGINT AS live
+             FROM (SELECT sum(a) AS a, sum(b) AS b FROM (${sides.join(" UNION ALL ")}) GROUP BY digest)`,
+          ),
+    );
+    const matching = Number(counts?.both ?? 0);
+    const onlyInArchive = Number(counts?.archived ?? 0) - matching;
+    const onlyInTable = Number(counts?.live ?? 0) - matching;
+    return { ...unknown, version, latest, sameColumns, matching, onlyInArchive, onlyInTable };
+  });
+}

@@ -1,0 +1,52 @@
+import type { Database } from "../archive/database.js";
+import { findTable } from "../archive/tables.js";
+import { compareWithSource, type SourceComparison } from "../capture/compare-source.js";
+import { toAuditError } from "../model/errors.js";
+import { silentTelemetry } from "../model/telemetry.js";
+import { counted, versionRange } from "../report/terminal.js";
+import { interruptible } from "./dispatch.js";
+import { withContext } from "./open-context.js";
+
+/** Whether every one of these tables could be compared with its source, and matches it. */
+export function verifySources(
+  database: Database,
+  names: string[],
+  say: (table: string, text: string) => void,
+): Promise<boolean> {
+  const signal = interruptible();
+  return withContext(database, silentTelemetry, async (context) => {
+    let passed = true;
+    for (const name of names) {
+      const table = await findTable(database, name);
+      if (!table) continue;
+      try {
+        const comparison = await compareWithSource(context, table, signal);
+        const matches = comparison.sameColumns && comparison.onlyInArchive + comparison.onlyInTable === 0;
+        say(name, matches ? match(comparison) : mismatch(comparison));
+        passed &&= matches;
+      } catch (error) {
+        signal.throwIfAborted();
+        say(name, `can't be compared with the source. ${toAuditError(error).message}`);
+        passed = false;
+      }
+    }
+    return passed;
+  });
+}
+
+function match({ version, latest, matching, hidden, lacksSubjects }: SourceComparison): string {
+  const unknown = [
+    hidden.length > 0 && `the redacted or erased values of ${hidden.join(", ")}`,
+    lacksSubjects && "the rows of erased subjects",
+    latest > version && `${versionRange(version + 1, latest)}, not yet archived`,
+  ].filter(Boolean);
+  const notCompared = unknown.length > 0 ? `. Not compared: ${unknown.join("; ")}` : "";
+  return `matches the source at version ${version}, in ${counted(matching, "row")}${notCompared}`;
+}
+
+function mismatch({ version, sameColumns, onlyInArchive, onlyInTable }: SourceComparison): string {
+  const how = sameColumns
+    ? `${counted(onlyInArchive, "row")} only in the archive, and ${counted(onlyInTable, "row")} only in the table`
+    : "the columns are not the same";
+  return `FAILED: differs from the source at version ${version}: ${how}`;
+}
