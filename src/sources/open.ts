@@ -3,7 +3,8 @@ import type { Source, Sources } from "../model/source.js";
 import type { Telemetry } from "../model/telemetry.js";
 import type { Engine } from "../rows/engine.js";
 import { StorageSource } from "./storage/storage-source.js";
-import { openStore } from "./storage/stores/open-store.js";
+import { storeMaker } from "./storage/stores/open-store.js";
+import { AutoSource } from "./unity/auto-source.js";
 
 export interface SourceDependencies {
   engine: Engine;
@@ -13,16 +14,31 @@ export interface SourceDependencies {
 
 /** The one place that picks a table's source. */
 export function openSources({ engine, env, telemetry }: SourceDependencies): Sources {
-  const storage = new StorageSource(engine, openStore);
-  let warehouse: Promise<Source> | undefined;
+  const makeStore = storeMaker(env);
+  const store = makeStore();
+  const storage = new StorageSource(engine, ({ location }) => Promise.resolve({ root: location, store }));
+  const opened: Promise<Source>[] = [Promise.resolve(storage)];
+
+  // The driver and the catalog's client take a while to load, and a run on paths alone never needs them.
+  function onFirstUse(open: () => Promise<Source>): () => Promise<Source> {
+    let source: Promise<Source> | undefined;
+    return () => {
+      if (!source) opened.push((source = open()));
+      return source;
+    };
+  }
+  const warehouse = onFirstUse(async () => (await import("./databricks/index.js")).databricksSource({ env, telemetry }));
+  const unity = onFirstUse(async () => {
+    const { UnitySource } = await import("./unity/unity-source.js");
+    return new UnitySource(env, makeStore, (openStore) => new StorageSource(engine, openStore));
+  });
+  const auto = onFirstUse(async () => new AutoSource(await unity(), warehouse, telemetry));
+
   return {
-    of(table: TableSettings): Promise<Source> {
-      if (table.locatedBy === "path") return Promise.resolve(storage);
-      // The driver takes a while to load, and a run on storage alone never needs it.
-      return (warehouse ??= import("./databricks/index.js").then((m) => m.databricksSource({ env, telemetry })));
-    },
+    of: ({ locatedBy, via }: TableSettings) =>
+      locatedBy === "path" ? Promise.resolve(storage) : { storage: unity, warehouse, auto }[via](),
     async close(): Promise<void> {
-      await Promise.all([storage.close(), warehouse?.then((source) => source.close())]);
+      await Promise.all(opened.map(async (source) => (await source).close()));
     },
   };
 }

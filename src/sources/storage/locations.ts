@@ -12,7 +12,9 @@ export function resolveLogPath(folder: string, path: string): string {
 /** A log may come from anyone who can write the table, so it does not get to name any file that we can read. */
 export function assertAllowed(location: string, root: string, allowPaths: string[]): void {
   const isInside = (prefix: string): boolean => location.startsWith(`${normalize(prefix).replace(/\/$/, "")}/`);
-  if ([root, ...allowPaths].some(isInside)) return;
+  // Azure and Windows take a backslash for a slash.
+  const climbs = /[\\/]\.\.([\\/]|$)/.test(location);
+  if (!climbs && [root, ...allowPaths].some(isInside)) return;
   throw new AuditError(
     "permission",
     `The log points outside the table, to ${posix.dirname(location).replace(/\/[^/]*=.*/, "")}, as a shallow clone's does. If that is right, list the source table's location under allowPaths.`,
@@ -28,7 +30,7 @@ function normalize(location: string): string {
   if (/^file:/i.test(location)) return posix.normalize(location.replace(/^file:(\/\/[^/]*)?/i, ""));
   const [, scheme, authority = "", path = location] = /^([a-z][a-z0-9+.-]*):\/\/([^/]*)(.*)$/is.exec(location) ?? [];
   const tidy = /\/\.{1,2}(\/|$)/.test(path) || !scheme ? posix.normalize(path) : path;
-  return scheme ? `${scheme.toLowerCase().replace(/^s3[an]$/, "s3")}://${authority}${tidy}` : tidy;
+  return scheme ? `${scheme.toLowerCase().replace(/^s3[an]$/, "s3").replace(/^abfs$/, "abfss")}://${authority}${tidy}` : tidy;
 }
 
 // Unlike decodeURIComponent, it leaves a stray `%` alone, as some writers don't escape it.

@@ -20,6 +20,8 @@ export const localStore: Store = {
     return entries.filter((entry) => entry.isDirectory() || entry.isSymbolicLink()).map((entry) => entry.name);
   },
 
+  hasFolder: async (folder) => (await orMissing(folder, stat(folder)))?.isDirectory() ?? false,
+
   read: (location) => orMissing(location, readFile(location)),
 
   size: async (location) => (await orMissing(location, stat(location)))?.size ?? null,

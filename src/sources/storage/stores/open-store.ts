@@ -1,8 +1,26 @@
-import { AuditError } from "../../../model/errors.js";
+import { type Grants, isUrl } from "./bucket.js";
+import { BucketStore } from "./bucket-store.js";
+import { DownloadBudget } from "./download-budget.js";
 import { localStore } from "./local.js";
-import type { OpenStore } from "./store.js";
+import { Requests } from "./requests.js";
+import type { Store } from "./store.js";
 
-export const openStore: OpenStore = ({ location }) => {
-  if (!location.includes("://")) return Promise.resolve({ root: location, store: localStore });
-  throw new AuditError("unsupported", `${location} is in a store that delta-audit can't read. Give a local path.`);
-};
+/** Makes stores that share one bound on downloads. Without `grants`, a store uses the environment's credentials. */
+export type StoreMaker = (grants?: Grants) => Store;
+
+export function storeMaker(env: NodeJS.ProcessEnv): StoreMaker {
+  const budget = new DownloadBudget(env);
+  return (grants) => {
+    const buckets = new BucketStore(new Requests(env, grants), budget);
+    // By location, not by table: a shallow clone's files may be in another store.
+    const of = (location: string): Store => (isUrl(location) ? buckets : localStore);
+    return {
+      list: (folder, after, signal) => of(folder).list(folder, after, signal),
+      folders: (folder, signal) => of(folder).folders(folder, signal),
+      hasFolder: (folder, signal) => of(folder).hasFolder(folder, signal),
+      read: (location, signal) => of(location).read(location, signal),
+      size: (location, signal) => of(location).size(location, signal),
+      localCopy: (location, target, signal) => of(location).localCopy(location, target, signal),
+    };
+  };
+}

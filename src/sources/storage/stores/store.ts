@@ -16,6 +16,8 @@ export interface Store {
   list(folder: string, after: string, signal: AbortSignal): Promise<StoredFile[]>;
   /** The names of the folders directly in a folder. */
   folders(folder: string, signal: AbortSignal): Promise<string[]>;
+  /** Costs the same however much the folder holds. */
+  hasFolder(folder: string, signal: AbortSignal): Promise<boolean>;
   read(location: string, signal: AbortSignal): Promise<Buffer | null>;
   size(location: string, signal: AbortSignal): Promise<number | null>;
   /** A local path that DuckDB can read the file at: `target`, or one with no glob character. */

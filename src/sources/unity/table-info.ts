@@ -1,0 +1,34 @@
+// What the catalog's record of a table says about reading it.
+import { fileURLToPath } from "node:url";
+import type { TableInfo } from "./catalog.js";
+
+/** What it is instead, where it has no Delta history for either source. */
+export function whyNoHistory({ table_type: type, data_source_format: format }: TableInfo): string | undefined {
+  if (type?.endsWith("VIEW") || type === "FOREIGN") return `a ${inWords(type)}${type === "FOREIGN" ? " table" : ""}`;
+  return format && format !== "DELTA" ? `a table in ${inWords(format)} format` : undefined;
+}
+
+/** Why its storage does not give the table as the catalog means it, if so. */
+export function whyNotFromStorage(info: TableInfo): string | undefined {
+  const type = info.table_type ?? "MANAGED";
+  const other = whyNoHistory(info) ?? (["MANAGED", "EXTERNAL"].includes(type) ? undefined : `of the kind "${inWords(type)}"`);
+  if (other) return `it is ${other}`;
+  if (Object.keys(info.properties ?? {}).some((name) => /^delta\.feature\.catalog(Managed|Owned)/i.test(name))) {
+    return "it is catalog-managed, so its storage does not show every commit";
+  }
+  if (info.row_filter || info.columns?.some(({ mask }) => mask)) return "it has a row filter or a column mask";
+  return info.storage_location && info.table_id ? undefined : "the catalog does not show where it is stored";
+}
+
+export function rootOf({ storage_location: location }: TableInfo): string {
+  const root = (location ?? "").replace(/\/+$/, "");
+  return /^file:/i.test(root) ? fileURLToPath(root) : root;
+}
+
+export function primaryKeyOf({ table_constraints: constraints }: TableInfo): string[] {
+  return constraints?.find((constraint) => constraint.primary_key_constraint)?.primary_key_constraint?.child_columns ?? [];
+}
+
+function inWords(name: string): string {
+  return name.toLowerCase().replace(/[^a-z0-9]+/g, " ");
+}
