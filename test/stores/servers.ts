@@ -113,7 +113,7 @@ export async function startS3(): Promise<StoreServer> {
         mark: session_token!,
       };
     },
-    put: (Key, Body) => client.send(new PutObjectCommand({ Bucket: "lake", Key, Body })),
+    put: (Key, bytes) => client.send(new PutObjectCommand({ Bucket: "lake", Key, Body: Buffer.from(bytes), ContentLength: Buffer.byteLength(bytes) })),
     remove: (Key) => client.send(new DeleteObjectCommand({ Bucket: "lake", Key })),
   };
 }

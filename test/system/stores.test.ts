@@ -192,7 +192,7 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
     const rows = JSON.parse(add.stats).numRecords;
     expect(await archive.sync({ path })).toMatchObject({
       captured: commits,
-      deleted: rows * Math.floor(commits / 200 + 0.495),
+      deleted: rows * Math.ceil(Math.floor((commits - 1) / 100) / 2),
       failures: [],
     });
 
