@@ -27,7 +27,9 @@ export function openSources({ engine, env, telemetry }: SourceDependencies): Sou
       return source;
     };
   }
-  const warehouse = onFirstUse(async () => (await import("./databricks/index.js")).databricksSource({ env, telemetry }));
+  const warehouse = onFirstUse(async () =>
+    (await import("./databricks/index.js")).databricksSource({ env, telemetry }),
+  );
   const unity = onFirstUse(async () => {
     const { UnitySource } = await import("./unity/unity-source.js");
     return new UnitySource(env, makeStore, (openStore) => new StorageSource(engine, openStore));

@@ -33,10 +33,17 @@ export async function startCatalog(certificate: Certificate, token: string, ware
     }
     const [, what, name] = (method === "GET" && /^\/api\/2\.1\/unity-catalog\/(\w+)(?:\/(.+))?$/.exec(path)) || [];
     if (what === "schemas") {
-      return page(what, [...new Set(inCatalog.map((table) => table.schema_name))].map((one) => ({ name: one })));
+      return page(
+        what,
+        [...new Set(inCatalog.map((table) => table.schema_name))].map((one) => ({ name: one })),
+      );
     }
     if (what !== "tables") return refuse(404, "ENDPOINT_NOT_FOUND");
-    if (!name) return page(what, inCatalog.filter((table) => table.schema_name === query.schema_name));
+    if (!name)
+      return page(
+        what,
+        inCatalog.filter((table) => table.schema_name === query.schema_name),
+      );
     return tables.has(name) ? [200, tables.get(name)] : refuse(404, "TABLE_DOES_NOT_EXIST");
   }
 
@@ -45,7 +52,9 @@ export async function startCatalog(certificate: Certificate, token: string, ware
     const url = new URL(request.url!, `https://${warehouse}`);
     if (!url.pathname.startsWith("/api/")) {
       const options = { method, headers, ca: certificate.cert };
-      const upstream = forward(url, options, (reply) => reply.pipe(response.writeHead(reply.statusCode!, reply.headers)));
+      const upstream = forward(url, options, (reply) =>
+        reply.pipe(response.writeHead(reply.statusCode!, reply.headers)),
+      );
       return request.pipe(upstream.on("error", () => response.destroy()));
     }
     catalog.calls.push(`${method} ${url.pathname}`);
@@ -65,10 +74,22 @@ export async function startCatalog(certificate: Certificate, token: string, ware
     /** Databricks has 2.0, and the open-source server 2.1. */
     credentialsVersion: "2.0",
     /** Creates or replaces a table. Without `vend`, its credentials are refused. */
-    register(fullName: string, storage_location: string | null, more: { vend?: () => object } & Record<string, unknown> = {}) {
+    register(
+      fullName: string,
+      storage_location: string | null,
+      more: { vend?: () => object } & Record<string, unknown> = {},
+    ) {
       const [catalog_name, schema_name, name] = fullName.split(".");
       const kind = { table_type: "MANAGED", data_source_format: "DELTA" };
-      tables.set(fullName, { catalog_name, schema_name, name, table_id: randomUUID(), ...kind, storage_location, ...more });
+      tables.set(fullName, {
+        catalog_name,
+        schema_name,
+        name,
+        table_id: randomUUID(),
+        ...kind,
+        storage_location,
+        ...more,
+      });
     },
     async stop() {
       server.closeAllConnections();

@@ -27,7 +27,10 @@ export function storeConformance(subject: () => Subject) {
   test("lists a folder's own files and folders, and no neighbour's", async () => {
     const { root, store } = await given({ "t/a": "1", "t/b": "22", "t/c/d": "", "t/e f/g": "", "t2/h": "" });
     const files = (await store.list(`${root}/t`, "", never)).sort((a, b) => a.size - b.size);
-    expect(files.map(({ name, size }) => [name, size])).toEqual([["a", 1], ["b", 2]]);
+    expect(files.map(({ name, size }) => [name, size])).toEqual([
+      ["a", 1],
+      ["b", 2],
+    ]);
     expect(Math.abs(files[0]!.modifiedAt.getTime() - Date.now())).toBeLessThan(600_000);
     expect((await store.list(`${root}/t`, "a", never)).map(({ name }) => name)).toEqual(["b"]);
     expect((await store.folders(`${root}/t`, never)).sort()).toEqual(["c", "e f"]);

@@ -87,12 +87,20 @@ describe("discovery", () => {
 
   async function found(path: string, exclude: string[] = []) {
     const [pattern] = parseConfig(JSON.stringify({ tables: [{ path, exclude }] }), "test.json").tables;
-    const tables = await discoverTables(pattern!, async ({ location }) => ({ root: location, store: localStore }), never);
+    const tables = await discoverTables(
+      pattern!,
+      async ({ location }) => ({ root: location, store: localStore }),
+      never,
+    );
     return tables.map(({ name, skipped }) => (skipped ? `${name}: ${skipped}` : name));
   }
 
   test("finds the tables under a folder, and says what it leaves out", async () => {
-    expect(await found(`${lake}/silver/*`, ["*_tmp"])).toEqual(["deep: not a Delta table", "orders", "orders_tmp: excluded"]);
+    expect(await found(`${lake}/silver/*`, ["*_tmp"])).toEqual([
+      "deep: not a Delta table",
+      "orders",
+      "orders_tmp: excluded",
+    ]);
     expect(await found(`${lake}/*/orders/`)).toEqual(["gold.orders", "silver.orders"]);
     expect(await found(`${lake}/silver/*/*`)).toEqual(["deep.er"]);
   });

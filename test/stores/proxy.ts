@@ -12,7 +12,8 @@ export interface Seen {
 }
 
 /** `cut` drops the connection in mid-body, `short` ends half a body cleanly, and `unanswered` loses a whole answer. */
-export type Fault = "reset" | "cut" | "short" | "hang" | "unanswered" | { status: number; code?: string; body?: string };
+export type Fault =
+  "reset" | "cut" | "short" | "hang" | "unanswered" | { status: number; code?: string; body?: string };
 
 export type FaultyProxy = Awaited<ReturnType<typeof startProxy>>;
 
@@ -30,17 +31,22 @@ export async function startProxy(target: number) {
       const { status, code } = fault;
       const quoted = seen.text.replace(/[<&]/g, " ");
       const body = fault.body ?? `<Error><Code>${code ?? "Fault"}</Code><Message>${quoted}</Message></Error>`;
-      return response.writeHead(status, { "Content-Type": "application/xml", ...(code && { "x-ms-error-code": code }) }).end(body);
+      return response
+        .writeHead(status, { "Content-Type": "application/xml", ...(code && { "x-ms-error-code": code }) })
+        .end(body);
     }
-    const upstream = forward({ host: "127.0.0.1", port: target, path: request.url, method, headers }, async (answer) => {
-      const body = Buffer.concat(await answer.toArray().catch(() => []));
-      const half = body.subarray(0, body.length >> 1);
-      if (fault === "unanswered") return response.destroy();
-      if (fault === "short") delete answer.headers["content-length"];
-      response.writeHead(answer.statusCode!, answer.headers);
-      if (fault === "cut") response.write(half, () => response.destroy());
-      else response.end(fault === "short" ? half : body);
-    });
+    const upstream = forward(
+      { host: "127.0.0.1", port: target, path: request.url, method, headers },
+      async (answer) => {
+        const body = Buffer.concat(await answer.toArray().catch(() => []));
+        const half = body.subarray(0, body.length >> 1);
+        if (fault === "unanswered") return response.destroy();
+        if (fault === "short") delete answer.headers["content-length"];
+        response.writeHead(answer.statusCode!, answer.headers);
+        if (fault === "cut") response.write(half, () => response.destroy());
+        else response.end(fault === "short" ? half : body);
+      },
+    );
     request.pipe(upstream.on("error", () => response.destroy()));
   });
   server.keepAliveTimeout = 600_000;

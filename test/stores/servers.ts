@@ -39,7 +39,8 @@ export interface StoreServer {
 
 let installed: string | undefined;
 const installer = fileURLToPath(new URL("../tools/install-stores.sh", import.meta.url));
-const tool = (path: string) => join((installed ??= execFileSync("bash", [installer], { encoding: "utf8" }).trim()), path);
+const tool = (path: string) =>
+  join((installed ??= execFileSync("bash", [installer], { encoding: "utf8" }).trim()), path);
 
 async function start(program: string, args: string[], env: object, readyUrl: string) {
   const cwd = mkdtempSync(join(tmpdir(), "delta-audit-store-"));
@@ -113,7 +114,15 @@ export async function startS3(): Promise<StoreServer> {
         mark: session_token!,
       };
     },
-    put: (Key, bytes) => client.send(new PutObjectCommand({ Bucket: "lake", Key, Body: Buffer.from(bytes), ContentLength: Buffer.byteLength(bytes) })),
+    put: (Key, bytes) =>
+      client.send(
+        new PutObjectCommand({
+          Bucket: "lake",
+          Key,
+          Body: Buffer.from(bytes),
+          ContentLength: Buffer.byteLength(bytes),
+        }),
+      ),
     remove: (Key) => client.send(new DeleteObjectCommand({ Bucket: "lake", Key })),
   };
 }
@@ -174,7 +183,8 @@ export async function startGcs(): Promise<StoreServer> {
       const mark = `ya29.${randomBytes(16).toString("hex")}`;
       return { credentials: { gcp_oauth_token: { oauth_token: mark } }, mark };
     },
-    put: (key, bytes) => call("POST", `/upload/storage/v1/b/lake/o?uploadType=media&name=${encodeURIComponent(key)}`, bytes),
+    put: (key, bytes) =>
+      call("POST", `/upload/storage/v1/b/lake/o?uploadType=media&name=${encodeURIComponent(key)}`, bytes),
     remove: (key) => call("DELETE", `/storage/v1/b/lake/o/${encodeURIComponent(key)}`),
   };
 }

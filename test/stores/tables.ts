@@ -13,7 +13,8 @@ export async function uploadFixture(server: StoreServer, name: string, prefix: s
 
 /** Each version's status, or its gap's reason. */
 export async function statuses(archive: TestArchive, name: string) {
-  const sql = "SELECT coalesce(gap_reason, status) AS s FROM audit.commits WHERE table_name = $1 ORDER BY generation, version";
+  const sql =
+    "SELECT coalesce(gap_reason, status) AS s FROM audit.commits WHERE table_name = $1 ORDER BY generation, version";
   return (await archive.query(sql, name)).map(({ s }) => s);
 }
 
@@ -29,6 +30,8 @@ export async function expectExact(archive: TestArchive, name: string, { snapshot
 /** Every row of every table of the archive, and its log. */
 export async function everythingKept(archive: TestArchive) {
   const tables = await archive.query("SELECT tablename FROM pg_tables WHERE schemaname = 'archive'");
-  const rows = await Promise.all(tables.map(({ tablename }) => archive.query(`SELECT t::text FROM archive.${tablename} t`)));
+  const rows = await Promise.all(
+    tables.map(({ tablename }) => archive.query(`SELECT t::text FROM archive.${tablename} t`)),
+  );
   return JSON.stringify([rows, archive.logs]);
 }

@@ -78,7 +78,9 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
     const [store, one] = [hastyStore(), `${server.url}/files/one`];
     for (const fault of [...PASSING, { status: 404, body: "<html>Not here</html>" }]) {
       proxy.fault = () => fault;
-      await expect(store.read(one, never)).rejects.toMatchObject({ kind: expect.stringMatching(/unreachable|not_found/) });
+      await expect(store.read(one, never)).rejects.toMatchObject({
+        kind: expect.stringMatching(/unreachable|not_found/),
+      });
     }
     proxy.fault = () => ({ status: 200, body: "<html>Sign in</html>" });
     await expect(store.list(`${server.url}/files`, "", never)).rejects.toMatchObject({ kind: "unreachable" });
@@ -128,7 +130,11 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
   test("a refused data file leaves its version pending, and no credential shows anywhere", async () => {
     const { fixture, path } = await uploadFixture(server, "plain", "refused");
     const said: string[] = [];
-    for (const fault of [{ status: 403, code: "AccessDenied" }, { status: 400, code: "ExpiredToken" }, { status: 401 }]) {
+    for (const fault of [
+      { status: 403, code: "AccessDenied" },
+      { status: 400, code: "ExpiredToken" },
+      { status: 401 },
+    ]) {
       proxy.fault = ({ url }) => (url.includes(".parquet") ? fault : undefined);
       const { failures } = await archive.sync({ path });
       expect(await statuses(archive, "refused")).toEqual(Array(5).fill("pending"));
@@ -159,7 +165,10 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
     const origin = await upload(server, `${fixture.path}-origin`, "origin");
     for (const version of fixture.snapshots.keys()) {
       const file = fixture.commitFile(version);
-      writeFileSync(file, readFileSync(file, "utf8").replace(new RegExp(`(file:/*?)?${fixture.path}-origin`, "g"), origin));
+      writeFileSync(
+        file,
+        readFileSync(file, "utf8").replace(new RegExp(`(file:/*?)?${fixture.path}-origin`, "g"), origin),
+      );
     }
     const path = await upload(server, fixture.path, "clone");
     expect((await archive.sync({ path })).failures[0]!.error.message).toContain("allowPaths");
@@ -169,13 +178,33 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
   });
 
   test("a pattern finds the tables under a prefix", async () => {
-    const keys = ["orders/_delta_log/0.json", "people/_delta_log/0.json", "exports/a.csv", "old/_delta_log/0.json", "a.txt"];
+    const keys = [
+      "orders/_delta_log/0.json",
+      "people/_delta_log/0.json",
+      "exports/a.csv",
+      "old/_delta_log/0.json",
+      "a.txt",
+    ];
     await Promise.all(keys.map((key) => server.put(`silver/${key}`, "{}")));
     const pattern = settingsOf({ path: `${server.url}/silver/*`, exclude: ["old"] });
     const { tables, skipped, failures } = await expand(archive.context, [pattern], never);
     expect(failures).toEqual([]);
-    expect(tables.map(({ location }) => location)).toEqual([`${server.url}/silver/orders`, `${server.url}/silver/people`]);
+    expect(tables.map(({ location }) => location)).toEqual([
+      `${server.url}/silver/orders`,
+      `${server.url}/silver/people`,
+    ]);
     expect(skipped.map(({ reason }) => reason)).toEqual(["not a Delta table", "excluded"]);
+  });
+
+  test("a commit costs three reads of the log and one of each file that it touched", async () => {
+    const { fixture, path } = await uploadFixture(server, "plain", "counted", 0);
+    await archive.sync({ path });
+    fixture.advance(1);
+    await upload(server, fixture.path, "counted");
+    proxy.reset();
+    expect(await archive.sync({ path })).toMatchObject({ captured: 1 });
+    const files = fixture.dataFiles(1, "add").length + fixture.dataFiles(1, "remove").length;
+    expect(proxy.seen.length).toBeLessThanOrEqual(2 + 3 + files);
   });
 
   const commits = cloud === "s3" ? 5000 : 260;
@@ -188,7 +217,11 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
       if (version % 100 === 0) actions.push({ [version % 200 === 0 ? "add" : "remove"]: add });
       return server.put(`long/_delta_log/${padded(version)}.json`, actions.map((a) => JSON.stringify(a)).join("\n"));
     };
-    await pMap(Array.from({ length: commits - 1 }, (_, index) => index + 1), commit, { concurrency: 16 });
+    await pMap(
+      Array.from({ length: commits - 1 }, (_, index) => index + 1),
+      commit,
+      { concurrency: 16 },
+    );
     const rows = JSON.parse(add.stats).numRecords;
     expect(await archive.sync({ path })).toMatchObject({
       captured: commits,
@@ -218,12 +251,17 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
     expect(readdirSync(spill)).toEqual([]);
   });
 
-  const read = async (location: string, settings: object) => String(await storeMaker({ ...settings })().read(location, never));
+  const read = async (location: string, settings: object) =>
+    String(await storeMaker({ ...settings })().read(location, never));
   const wrong = randomBytes(32).toString("base64");
 
   if (cloud === "s3") {
     test("takes s3a://, a pasted key and a bucket with object lock, and says when the key is wrong", async () => {
-      const pasted = { ...env, AWS_SECRET_ACCESS_KEY: `"${server.secret}"\r\n`, AWS_ENDPOINT_URL: `${env.AWS_ENDPOINT_URL}/` };
+      const pasted = {
+        ...env,
+        AWS_SECRET_ACCESS_KEY: `"${server.secret}"\r\n`,
+        AWS_ENDPOINT_URL: `${env.AWS_ENDPOINT_URL}/`,
+      };
       expect(await read("s3a://lake/files/one", pasted)).toBe("0123456789");
       await writeObject("s3://locked/receipt.json", Buffer.from("signed"), env, never);
       expect(await read("s3://locked/receipt.json", env)).toBe("signed");
@@ -238,7 +276,11 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
       const keys = `aws_access_key_id = tester\naws_secret_access_key = ${server.secret}`;
       writeFileSync(file, `[profile audit]\nregion = eu-west-2\n${keys}\n`);
       const profile = { AWS_PROFILE: "audit", AWS_CONFIG_FILE: file, AWS_SHARED_CREDENTIALS_FILE: `${file}.none` };
-      const done = await runCli(["sync", path], { DATABASE_URL: archive.url, ...server.endpointEnv(proxy.port), ...profile });
+      const done = await runCli(["sync", path], {
+        DATABASE_URL: archive.url,
+        ...server.endpointEnv(proxy.port),
+        ...profile,
+      });
       expect(done).toMatchObject({ code: 0 });
       expect(proxy.seen.filter(({ text }) => !text.includes("/eu-west-2/s3/"))).toEqual([]);
     });

@@ -132,7 +132,9 @@ describe.each(["s3", "azure", "gcs"] as const)("a table by name on %s", (cloud) 
 
     await given(table, "successor", {}, "third-place");
     expect(await archive.sync({ table, via: "storage" })).toMatchObject({ ...CLEAN, captured: 5 });
-    expect(await archive.query("SELECT generation FROM audit.tables WHERE name = $1", table)).toEqual([{ generation: 2 }]);
+    expect(await archive.query("SELECT generation FROM audit.tables WHERE name = $1", table)).toEqual([
+      { generation: 2 },
+    ]);
   });
 
   test("under the documented policy, a vacuumed file is a gap and other folders are closed", async () => {
@@ -142,7 +144,9 @@ describe.each(["s3", "azure", "gcs"] as const)("a table by name on %s", (cloud) 
     await archive.sync({ table, via: "storage" });
     expect(await statuses(archive, table)).toEqual(["vacuumed", "vacuumed", "captured", "captured", "captured"]);
 
-    catalog.register("main.shop.closed", `${server.url}/${table}`, { vend: () => server.vend("elsewhere").credentials });
+    catalog.register("main.shop.closed", `${server.url}/${table}`, {
+      vend: () => server.vend("elsewhere").credentials,
+    });
     const { failures } = await archive.sync({ table: "main.shop.closed", via: "storage" });
     expect(failures[0]!.error.message).toContain("HTTP 403, AccessDenied");
   });
@@ -163,6 +167,13 @@ describe.each(["s3", "azure", "gcs"] as const)("a table by name on %s", (cloud) 
     const { failures } = await archive.sync({ table, via: "storage" });
     expect(failures.map(({ error }) => error.message)).toEqual([expect.stringContaining(why)]);
     expect([...proxy.seen, ...warehouse.front.statements]).toEqual([]);
+  });
+
+  test("auto says both what storage lacks and what the warehouse does", async () => {
+    catalog.register("main.no.way", `${server.url}/nowhere`);
+    const bare = await createArchive({ ...env, DATABRICKS_HTTP_PATH: undefined });
+    const { failures } = await bare.sync({ table: "main.no.way", via: "auto" });
+    expect(failures[0]!.error.message).toMatch(/EXTERNAL USE SCHEMA.*DATABRICKS_HTTP_PATH/);
   });
 
   test("expands a pattern with no warehouse", async () => {
@@ -221,7 +232,10 @@ describe("between the two sources", () => {
     expect(await archive.problems("wanderer")).toEqual([]);
 
     // What one source polled and could not capture, the other does.
-    for (const [first, then, id] of [["storage", "warehouse", 4], ["warehouse", "storage", 6]] as const) {
+    for (const [first, then, id] of [
+      ["storage", "warehouse", 4],
+      ["warehouse", "storage", 6],
+    ] as const) {
       await warehouse.sql(`INSERT INTO ${table} VALUES (${id}, ${ROW}), (${id + 1}, ${ROW})`);
       const entry = { table, name: "wanderer", key: ["id"] };
       expect(await archive.sync({ ...entry, via: first, maxCommitRows: 1 })).toMatchObject({ pending: 1 });
@@ -245,7 +259,8 @@ describe("between the two sources", () => {
   test("auto takes storage, stays there through an outage, and goes to the warehouse when refused", async () => {
     const { table, path } = await create("chooser", "id INT");
     const entry = { table, via: "auto" };
-    const described = async () => (await archive.context.sources.of(settingsOf(entry), never)).describe(settingsOf(entry), never);
+    const described = async () =>
+      (await archive.context.sources.of(settingsOf(entry), never)).describe(settingsOf(entry), never);
     expect(await archive.sync(entry)).toMatchObject(CLEAN);
     expect(await described()).toMatchObject({ source: "storage", sourceReason: expect.stringContaining("allows") });
     catalog.faults = Array(5).fill(503);
@@ -255,7 +270,10 @@ describe("between the two sources", () => {
     catalog.register(table, `file://${path}`, { properties: { "delta.feature.catalogManaged": "supported" } });
     await warehouse.sql(`INSERT INTO ${table} VALUES (1)`);
     expect(await archive.sync(entry)).toMatchObject({ ...CLEAN, captured: 1, inserted: 1, baselines: [] });
-    expect(await described()).toMatchObject({ source: "warehouse", sourceReason: expect.stringContaining("catalog-managed") });
+    expect(await described()).toMatchObject({
+      source: "warehouse",
+      sourceReason: expect.stringContaining("catalog-managed"),
+    });
     expect(await statuses(archive, table)).toEqual(["captured", "captured"]);
   });
 });

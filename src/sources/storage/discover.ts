@@ -12,7 +12,10 @@ export async function discoverTables(
   signal: AbortSignal,
 ): Promise<DiscoveredTable[]> {
   if (/^[^/]+:\/\/[^/]*\*/.test(pattern.location)) {
-    throw new AuditError("usage", `${pattern.location} has a * in its bucket. Name the bucket, as in s3://lake/silver/*.`);
+    throw new AuditError(
+      "usage",
+      `${pattern.location} has a * in its bucket. Name the bucket, as in s3://lake/silver/*.`,
+    );
   }
   const fixed = pattern.location.lastIndexOf("/", pattern.location.indexOf("*"));
   const { root, store } = await openStore({ ...pattern, location: pattern.location.slice(0, fixed) }, signal);

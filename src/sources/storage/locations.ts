@@ -30,7 +30,12 @@ function normalize(location: string): string {
   if (/^file:/i.test(location)) return posix.normalize(location.replace(/^file:(\/\/[^/]*)?/i, ""));
   const [, scheme, authority = "", path = location] = /^([a-z][a-z0-9+.-]*):\/\/([^/]*)(.*)$/is.exec(location) ?? [];
   const tidy = /\/\.{1,2}(\/|$)/.test(path) || !scheme ? posix.normalize(path) : path;
-  return scheme ? `${scheme.toLowerCase().replace(/^s3[an]$/, "s3").replace(/^abfs$/, "abfss")}://${authority}${tidy}` : tidy;
+  return scheme
+    ? `${scheme
+        .toLowerCase()
+        .replace(/^s3[an]$/, "s3")
+        .replace(/^abfs$/, "abfss")}://${authority}${tidy}`
+    : tidy;
 }
 
 // Unlike decodeURIComponent, it leaves a stray `%` alone, as some writers don't escape it.

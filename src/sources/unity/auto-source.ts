@@ -68,6 +68,11 @@ export class AutoSource implements Source {
         this.refusals.set(key, (refusal = { reason: error.message, until: Date.now() + ASK_AGAIN_MS }));
       }
     }
-    return work(await this.warehouse(), refusal.reason);
+    const { reason } = refusal;
+    return work(await this.warehouse(), reason).catch((error: unknown) => {
+      // Someone who has set up no warehouse needs to hear why one is wanted.
+      const isSetup = error instanceof AuditError && error.kind === "usage";
+      throw isSetup ? new AuditError("usage", `${reason} That leaves the warehouse: ${error.message}`) : error;
+    });
   }
 }

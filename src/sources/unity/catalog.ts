@@ -31,7 +31,9 @@ const tableInfo = z.object({
     .nullish(),
 });
 const credentials = z.object({
-  aws_temp_credentials: z.object({ access_key_id: z.string(), secret_access_key: z.string(), session_token: word }).nullish(),
+  aws_temp_credentials: z
+    .object({ access_key_id: z.string(), secret_access_key: z.string(), session_token: word })
+    .nullish(),
   azure_user_delegation_sas: z.object({ sas_token: z.string() }).nullish(),
   azure_aad: z.object({ aad_token: z.string() }).nullish(),
   gcp_oauth_token: z.object({ oauth_token: z.string() }).nullish(),
@@ -124,7 +126,10 @@ export class Catalog {
         const reply = await this.send(path, body, token, signal);
         if ([401, 403].includes(reply.status) && attempt === 1 && this.tokens.forget()) continue;
         if (reply.status !== 429 && reply.status < 500) return reply;
-        failure = new AuditError("unreachable", `The catalog at ${host} answered HTTP ${reply.status}. This will be tried again.`);
+        failure = new AuditError(
+          "unreachable",
+          `The catalog at ${host} answered HTTP ${reply.status}. This will be tried again.`,
+        );
       } catch (error) {
         signal.throwIfAborted();
         failure = error instanceof AuditError ? error : networkFailure(error, host);

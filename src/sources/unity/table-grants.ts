@@ -38,7 +38,12 @@ export class TableGrants implements Grants {
 }
 
 function grantOf(credentials: TemporaryCredentials): Grant {
-  const { aws_temp_credentials: aws, azure_user_delegation_sas: sas, azure_aad: aad, gcp_oauth_token: gcp } = credentials;
+  const {
+    aws_temp_credentials: aws,
+    azure_user_delegation_sas: sas,
+    azure_aad: aad,
+    gcp_oauth_token: gcp,
+  } = credentials;
   if (aws) {
     const sessionToken = aws.session_token || undefined;
     return { cloud: "s3", accessKeyId: aws.access_key_id, secretAccessKey: aws.secret_access_key, sessionToken };
@@ -46,5 +51,8 @@ function grantOf(credentials: TemporaryCredentials): Grant {
   if (sas) return { cloud: "azure", sas: sas.sas_token };
   if (aad) return { cloud: "azure", token: aad.aad_token };
   if (gcp) return { cloud: "gcs", token: gcp.oauth_token };
-  throw new AuditError("unsupported", `The catalog gave no credentials for S3, Azure or Google Cloud. Use "via: warehouse".`);
+  throw new AuditError(
+    "unsupported",
+    `The catalog gave no credentials for S3, Azure or Google Cloud. Use "via: warehouse".`,
+  );
 }

@@ -11,7 +11,8 @@ export function whyNoHistory({ table_type: type, data_source_format: format }: T
 /** Why its storage does not give the table as the catalog means it, if so. */
 export function whyNotFromStorage(info: TableInfo): string | undefined {
   const type = info.table_type ?? "MANAGED";
-  const other = whyNoHistory(info) ?? (["MANAGED", "EXTERNAL"].includes(type) ? undefined : `of the kind "${inWords(type)}"`);
+  const other =
+    whyNoHistory(info) ?? (["MANAGED", "EXTERNAL"].includes(type) ? undefined : `of the kind "${inWords(type)}"`);
   if (other) return `it is ${other}`;
   if (Object.keys(info.properties ?? {}).some((name) => /^delta\.feature\.catalog(Managed|Owned)/i.test(name))) {
     return "it is catalog-managed, so its storage does not show every commit";
@@ -26,7 +27,9 @@ export function rootOf({ storage_location: location }: TableInfo): string {
 }
 
 export function primaryKeyOf({ table_constraints: constraints }: TableInfo): string[] {
-  return constraints?.find((constraint) => constraint.primary_key_constraint)?.primary_key_constraint?.child_columns ?? [];
+  return (
+    constraints?.find((constraint) => constraint.primary_key_constraint)?.primary_key_constraint?.child_columns ?? []
+  );
 }
 
 function inWords(name: string): string {

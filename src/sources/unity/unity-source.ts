@@ -33,11 +33,16 @@ export class UnitySource implements Source {
   async discover(pattern: TableSettings, signal: AbortSignal): Promise<DiscoveredTable[]> {
     const [catalogName = "", schemaPattern = "", tablePattern = ""] = fullName(pattern);
     if (catalogName.includes("*")) {
-      throw new AuditError("usage", `${pattern.location} has a * in its catalog. Name the catalog, as in main.finance.*.`);
+      throw new AuditError(
+        "usage",
+        `${pattern.location} has a * in its catalog. Name the catalog, as in main.finance.*.`,
+      );
     }
     const catalog = await this.catalogOf(pattern);
     const schemas = schemaPattern.includes("*")
-      ? (await catalog.schemas(catalogName, signal)).filter((name) => name !== "information_schema" && fits(name, schemaPattern))
+      ? (await catalog.schemas(catalogName, signal)).filter(
+          (name) => name !== "information_schema" && fits(name, schemaPattern),
+        )
       : [schemaPattern.toLowerCase()];
     const exclusions = pattern.exclude.map(parseName);
     const tables: DiscoveredTable[] = [];
@@ -46,7 +51,9 @@ export class UnitySource implements Source {
         if (!fits(info.name, tablePattern)) continue;
         const parts = [catalogName, schema, info.name];
         // From the right, so that an exclusion may leave out the catalog and the schema.
-        const isExcluded = exclusions.some((ends) => ends.every((end, at) => fits(parts.at(at - ends.length) ?? "", end)));
+        const isExcluded = exclusions.some((ends) =>
+          ends.every((end, at) => fits(parts.at(at - ends.length) ?? "", end)),
+        );
         const what = whyNoHistory(info);
         const skipped = isExcluded ? "excluded" : what && `it is ${what}, which has no history`;
         tables.push({ name: plainName(parts), location: plainName(parts), ...(skipped && { skipped }) });
@@ -90,7 +97,10 @@ export class UnitySource implements Source {
   }
 
   /** Asked every time: a table that is created again moves, and its old files stay where they were for days. */
-  private async locate(table: TableSettings, signal: AbortSignal): Promise<{ info: TableInfo; inStorage: TableSettings }> {
+  private async locate(
+    table: TableSettings,
+    signal: AbortSignal,
+  ): Promise<{ info: TableInfo; inStorage: TableSettings }> {
     const parts = fullName(table);
     const catalog = await this.catalogOf(table);
     const info = await catalog.table(parts, signal);

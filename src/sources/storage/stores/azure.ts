@@ -52,7 +52,8 @@ export async function openAzure(address: BucketAddress, env: NodeJS.ProcessEnv, 
         statusCode?: number;
         details?: { errorCode?: string };
       };
-      if (/Authentication\w*Error|CredentialUnavailable/.test(name ?? "")) return { status: 401, code: "NoCredentials" };
+      if (/Authentication\w*Error|CredentialUnavailable/.test(name ?? ""))
+        return { status: 401, code: "NoCredentials" };
       return { status: statusCode, code: details?.errorCode ?? codeOf(error) };
     },
   };

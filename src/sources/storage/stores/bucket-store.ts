@@ -24,11 +24,14 @@ export class BucketStore implements Store {
     const listPrefix = async (prefix: string, from?: string): Promise<StoredFile[]> => {
       const files: StoredFile[] = [];
       for await (const { objects } of this.pages(address, { prefix: inside + prefix, from }, signal)) {
-        for (const { key, size, modifiedAt } of objects) files.push({ name: key.slice(inside.length), size, modifiedAt });
+        for (const { key, size, modifiedAt } of objects)
+          files.push({ name: key.slice(inside.length), size, modifiedAt });
       }
       return files;
     };
-    const listsFrom = await this.requests.send(address, "read", signal, ({ bucket }) => Promise.resolve(bucket.listsFrom));
+    const listsFrom = await this.requests.send(address, "read", signal, ({ bucket }) =>
+      Promise.resolve(bucket.listsFrom),
+    );
     const tail = listsFrom ? null : await listLogTail(after, listPrefix);
     return (tail ?? (await listPrefix("", after ? inside + after : undefined))).filter(({ name }) => name > after);
   }
@@ -53,7 +56,10 @@ export class BucketStore implements Store {
   read(location: string, signal: AbortSignal): Promise<Buffer | null> {
     return this.download(location, signal, async (download, attempt) => {
       if (download.size > MAX_READ_BYTES) {
-        throw new AuditError("limit", "A log or deletion vector file is over 2 GB. Read the table through a warehouse.");
+        throw new AuditError(
+          "limit",
+          "A log or deletion vector file is over 2 GB. Read the table through a warehouse.",
+        );
       }
       const chunks: Buffer[] = [];
       const sink = new Writable({
@@ -92,6 +98,8 @@ export class BucketStore implements Store {
       const download = await attempt.bucket.get(key, attempt.signal);
       try {
         download.body.on("error", () => undefined);
+        // An attempt that was given up must not write over its successor's file.
+        attempt.signal.throwIfAborted();
         // A commit that is cut at the end of a line still parses, so a body of unknown length is not taken.
         if (!Number.isSafeInteger(download.size)) throw garbled();
         return await take(download, attempt);
@@ -117,7 +125,10 @@ export class BucketStore implements Store {
         if (!(await this.isListed(address, key, signal))) return null;
       }
     }
-    throw new AuditError("unreachable", `${address.url} lists a file that it answers 404 for. This will be tried again.`);
+    throw new AuditError(
+      "unreachable",
+      `${address.url} lists a file that it answers 404 for. This will be tried again.`,
+    );
   }
 
   private async isListed(address: BucketAddress, key: string, signal: AbortSignal): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { access } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import type { Readable } from "node:stream";
 import { Storage } from "@google-cloud/storage";
 import { OAuth2Client } from "google-auth-library";
@@ -50,7 +50,8 @@ export async function openGcs({ name }: BucketAddress, env: NodeJS.ProcessEnv, g
 
     size: async (key) => Number((await bucket.file(key).getMetadata())[0].size ?? 0),
 
-    create: (key, bytes) => bucket.file(key).save(bytes, { resumable: false, preconditionOpts: { ifGenerationMatch: 0 } }),
+    create: (key, bytes) =>
+      bucket.file(key).save(bytes, { resumable: false, preconditionOpts: { ifGenerationMatch: 0 } }),
 
     answerOf(error) {
       if (/default credentials|invalid_grant|invalid_client|refresh access token/i.test(messageOf(error))) {
@@ -67,11 +68,7 @@ async function connect(env: NodeJS.ProcessEnv, grant: Grant | undefined): Promis
   // An emulator is never sent the environment's credentials.
   const token = grant && "token" in grant ? grant.token : emulator && "anonymous";
   const keyFilename = token ? undefined : setting(env, "GOOGLE_APPLICATION_CREDENTIALS");
-  if (keyFilename) {
-    await access(keyFilename).catch(() => {
-      throw new AuditError("usage", "GOOGLE_APPLICATION_CREDENTIALS must be the path of a file that this user may read.");
-    });
-  }
+  if (keyFilename) await assertKeyFile(keyFilename);
   const storage = new Storage({
     // Objects need no project, and without one the SDK goes looking.
     projectId: "none",
@@ -84,4 +81,15 @@ async function connect(env: NodeJS.ProcessEnv, grant: Grant | undefined): Promis
   // The SDK leaves the API's path out when it finds STORAGE_EMULATOR_HOST itself.
   storage.baseUrl = `${storage.apiEndpoint}/storage/v1`;
   return storage;
+}
+
+async function assertKeyFile(path: string): Promise<void> {
+  try {
+    JSON.parse(await readFile(path, "utf8"));
+  } catch {
+    throw new AuditError(
+      "usage",
+      "GOOGLE_APPLICATION_CREDENTIALS must be the path of a JSON file that this user may read, not the file's content.",
+    );
+  }
 }

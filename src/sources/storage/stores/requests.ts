@@ -65,13 +65,17 @@ export class Requests {
         return await this.watch(bucket, signal, request);
       } catch (error) {
         signal.throwIfAborted();
-        if (error instanceof AuditError || ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? "")) throw toAuditError(error);
+        if (error instanceof AuditError || ["ENOSPC", "EDQUOT"].includes(codeOf(error) ?? ""))
+          throw toAuditError(error);
         const answer = bucket.answerOf(error);
         const failure = explain(address, purpose, answer, grant !== undefined);
         if (failure.kind === "permission" && grant && renewals++ < 2) this.grants?.refused(grant);
         else if (failure.kind !== "unreachable") throw new Refusal(answer, failure);
         else if (attempt >= this.patience.attempts) throw failure;
-        else await sleep(this.patience.firstDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random()), null, { signal: AbortSignal.any([signal]) });
+        else
+          await sleep(this.patience.firstDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random()), null, {
+            signal: AbortSignal.any([signal]),
+          });
       }
     }
   }
@@ -98,7 +102,10 @@ export class Requests {
     const timer = setTimeout(stop, this.patience.stallMs);
     const forget = onAbort(parent, stop);
     try {
-      return await Promise.race([stopped, request({ bucket, signal: controller.signal, progress: () => timer.refresh() })]);
+      return await Promise.race([
+        stopped,
+        request({ bucket, signal: controller.signal, progress: () => timer.refresh() }),
+      ]);
     } finally {
       clearTimeout(timer);
       forget();
@@ -127,10 +134,17 @@ async function openBucket(address: BucketAddress, env: NodeJS.ProcessEnv, grant:
   return (await import("./gcs.js")).openGcs(address, env, grant);
 }
 
-function explain({ cloud, url }: BucketAddress, purpose: "read" | "write", answer: Answer, isGranted: boolean): AuditError {
+function explain(
+  { cloud, url }: BucketAddress,
+  purpose: "read" | "write",
+  answer: Answer,
+  isGranted: boolean,
+): AuditError {
   const { status = 0 } = answer;
   const code = /^[A-Za-z_]{1,60}$/.test(answer.code ?? "") ? (answer.code ?? "") : "";
-  const said = [status >= 300 && `HTTP ${status}`, !/^(Error|Unknown\w*)$/.test(code) && code].filter(Boolean).join(", ");
+  const said = [status >= 300 && `HTTP ${status}`, !/^(Error|Unknown\w*)$/.test(code) && code]
+    .filter(Boolean)
+    .join(", ");
   if (code === "NoCredentials") {
     return new AuditError("permission", `Found no working credentials for ${url}. Check ${CREDENTIALS[cloud]}.`);
   }

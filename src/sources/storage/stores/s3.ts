@@ -98,7 +98,8 @@ async function configOf(env: NodeJS.ProcessEnv, grant: Grant | undefined): Promi
   const proxies = setting(env, "https_proxy", "HTTPS_PROXY") ? await import("proxy-agent") : undefined;
   return {
     endpoint,
-    region: setting(env, "AWS_REGION", "AWS_DEFAULT_REGION") ?? (keys ? undefined : await profileRegion()) ?? "us-east-1",
+    region:
+      setting(env, "AWS_REGION", "AWS_DEFAULT_REGION") ?? (keys ? undefined : await profileRegion()) ?? "us-east-1",
     credentials: keys,
     forcePathStyle: virtualHosts ? virtualHosts !== "true" : !isAws,
     maxAttempts: 1,
