@@ -11,7 +11,7 @@ CREATE FUNCTION archive.json_hash(value jsonb) RETURNS bytea LANGUAGE sql STABLE
 RETURN sha256(convert_to(value::text, 'UTF8'));
 
 -- Salted, so that once the values and the salt are erased, the hash does not let anyone guess them.
-CREATE FUNCTION archive.values_hash(salt uuid, a jsonb, b jsonb, c jsonb) RETURNS bytea LANGUAGE sql STABLE
+CREATE FUNCTION archive.values_hash(salt uuid, a jsonb, b jsonb, c jsonb) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
 RETURN sha256(uuid_send(salt) || convert_to(concat(a, E'\n', b, E'\n', c), 'UTF8'));
 
 CREATE FUNCTION archive.commit_hash(c archive.commits) RETURNS bytea LANGUAGE sql STABLE
@@ -33,29 +33,50 @@ BEGIN
       b.carry, b.key_columns, b.is_complete, b.seq_offset)), 'hex')));
 END $$;
 
+CREATE FUNCTION archive.change_leaf(x archive.changes) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+RETURN convert_to(concat(x.seq, ' ', x.op, x.paired_by, ' ', x.partial, ' ', x.changed_columns, E'\n'), 'UTF8')
+  || coalesce(x.sealed_hash, archive.values_hash(x.salt, x.key, x.before, x.after), '');
+
+-- The leaves of 200,000 changes, joined 10,000 at a time. Printing jsonb is most of the work, and the settings have
+-- the server's parallel workers share it, though a batch that was just copied has no statistics.
+CREATE FUNCTION archive.leaf_groups(batch bigint, in_period smallint, first_seq bigint)
+RETURNS TABLE (rows bigint, last_seq integer, leaves bytea) LANGUAGE plpgsql STABLE
+SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET min_parallel_table_scan_size = 0
+SET min_parallel_index_scan_size = 0 SET work_mem = '64MB' SET plan_cache_mode = force_custom_plan AS $$
+BEGIN
+  RETURN QUERY
+  SELECT count(*), max(seq), string_agg(leaf, '' ORDER BY seq)
+  FROM (
+    SELECT seq, archive.change_leaf(x) AS leaf FROM archive.changes x
+    WHERE batch_id = batch AND period = in_period AND seq >= first_seq AND seq < first_seq + 200000 OFFSET 0
+  ) changes
+  GROUP BY (seq - first_seq) / 10000 ORDER BY (seq - first_seq) / 10000;
+END $$;
+
 -- Hashed 10,000 changes at a time, so that memory stays flat however large the batch is.
 CREATE FUNCTION archive.rows_digest(batch bigint, in_period smallint, OUT digest bytea, OUT rows bigint)
 LANGUAGE plpgsql STABLE SET jit = off SET enable_seqscan = off SET enable_bitmapscan = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   part record;
-  after_seq bigint := -2147483649;
+  next_seq bigint;
 BEGIN
-  digest := sha256('');
-  rows := 0;
-  LOOP
-    SELECT count(*) AS rows, max(seq) AS last_seq, string_agg(leaf, '' ORDER BY seq) AS leaves INTO part
-    FROM (
-      SELECT seq, convert_to(concat(seq, ' ', op, paired_by, ' ', partial, ' ', changed_columns, E'\n'), 'UTF8')
-        || coalesce(sealed_hash, archive.values_hash(salt, key, before, after), '') AS leaf
-      FROM archive.changes WHERE batch_id = batch AND period = in_period AND seq > after_seq
-      ORDER BY seq LIMIT 10000
-    ) leaves;
-    EXIT WHEN part.rows = 0;
-    digest := sha256(digest || part.leaves);
-    rows := rows + part.rows;
-    after_seq := part.last_seq;
-    EXIT WHEN part.rows < 10000;
+  -- Most batches end within the first group, which is not worth starting workers for.
+  SELECT count(*) AS rows, max(seq) AS last_seq, string_agg(leaf, '' ORDER BY seq) AS leaves INTO part
+  FROM (
+    SELECT seq, archive.change_leaf(x) AS leaf FROM archive.changes x
+    WHERE batch_id = batch AND period = in_period ORDER BY seq LIMIT 10000
+  ) changes;
+  rows := part.rows;
+  digest := CASE WHEN rows = 0 THEN sha256('') ELSE sha256(sha256('') || part.leaves) END;
+  WHILE rows >= 10000 LOOP
+    SELECT seq INTO next_seq FROM archive.changes
+    WHERE batch_id = batch AND period = in_period AND seq > part.last_seq ORDER BY seq LIMIT 1;
+    EXIT WHEN NOT FOUND;
+    FOR part IN SELECT * FROM archive.leaf_groups(batch, in_period, next_seq) LOOP
+      digest := sha256(digest || part.leaves);
+      rows := rows + part.rows;
+    END LOOP;
   END LOOP;
 END $$;
 
