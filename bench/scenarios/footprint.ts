@@ -6,7 +6,7 @@ import { type Bench, changeBytes, foundIn, syncProcess, withArchive } from "../s
 import { table } from "../support/python.js";
 import { figure, memory, target } from "../support/results.js";
 
-const ROW_GROUP_MULTIPLE = 8;
+const ROW_GROUP_MULTIPLE = 5;
 
 export async function optimize(bench: Bench) {
   const { path } = await table("optimize", 1_000_000);

@@ -5,7 +5,7 @@ import { AuditError } from "../model/errors.js";
 import { logicalSchema, type Schema } from "../model/schema.js";
 import type { StagedDiff, StagedSnapshot } from "../model/source.js";
 import { Comparison, type Side } from "./compare.js";
-import { type Destination, updatedRows, wholeRows, writeCopyFiles } from "./copy-files.js";
+import { type Destination, pairedRows, updatedRows, wholeRows, writeCopyFiles } from "./copy-files.js";
 import type { DuckWorkspace } from "./engine.js";
 import { eachCopy, net } from "./net.js";
 import { pair, type UpdateCommit } from "./pair.js";
@@ -64,10 +64,12 @@ export async function encodeDiff(
       ? `SELECT * FROM ${side}${mayPair ? ` WHERE rowid NOT IN (SELECT ${side}_row FROM pairs)` : ""}`
       : eachCopy(diff[side]);
   const changes: string[] = [];
-  if (batches.some((b) => b.deleted > 0)) changes.push(wholeRows("d", unpaired("removed"), before, removedKey));
-  if (batches.some((b) => b.updated > 0)) changes.push(updatedRows(comparison, addedKey));
+  if (batches.some((b) => b.deleted > 0))
+    changes.push(wholeRows("d", workspace.sliced(unpaired("removed")), before, removedKey));
+  if (batches.some((b) => b.updated > 0))
+    changes.push(updatedRows(workspace.sliced(pairedRows(comparison)), comparison, addedKey));
   if (batches.some((b) => b.inserted > 0) && options.storesInserts) {
-    changes.push(wholeRows("i", unpaired("added"), after, addedKey));
+    changes.push(wholeRows("i", workspace.sliced(unpaired("added")), after, addedKey));
   }
   return {
     batches,
@@ -91,7 +93,7 @@ export async function encodeSnapshot(
 ): Promise<EncodedChanges> {
   const key = named(rows.schema, options.key);
   const count = [...(await tally(workspace, rows.query, [])).values()].reduce((sum, { rows }) => sum + rows, 0);
-  const changes = count > 0 ? [wholeRows("s", eachCopy(rows), rows.schema, key)] : [];
+  const changes = count > 0 ? [wholeRows("s", workspace.sliced(eachCopy(rows)), rows.schema, key)] : [];
   return {
     batches: options.batches.map((batch) => ({ ...batch, rows: count, inserted: 0, updated: 0, deleted: 0 })),
     files: await writeCopyFiles(workspace, changes, options),

@@ -28,10 +28,10 @@ export class Comparison {
   }
 
   /** An expression for column `index` of `after`, on one side's row, that is equal where the values are. */
-  column(side: Side, row: string, index: number): string {
+  column(side: Side, prefix: string, index: number): string {
     const old = this.before.fields[this.matches[index] ?? -1];
     const type = this.after.fields[index]?.type ?? "void";
-    const value = `${row}.c${side === "added" ? index : this.matches[index]}`;
+    const value = `${prefix}${side === "added" ? index : this.matches[index]}`;
     if (!old) return side === "added" ? `${value}` : `NULL::${stagedType(type)}`;
     return this.isSameType(old.type, type) ? value : this.text(side, value, old.type, type);
   }

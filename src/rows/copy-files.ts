@@ -20,33 +20,39 @@ export interface Destination {
 
 /** Whole rows from `rows`, as inserts, deletes or a snapshot. */
 export function wholeRows(op: "i" | "d" | "s", rows: string, schema: Schema, key: [string, number][]): string {
-  const row = columnsJson("t", schema);
+  const row = columnsJson("t.c", schema);
   return `SELECT version, '${op}' AS op, NULL AS paired_by, false AS partial, ${keyJson("t", schema, key)} AS key,
     ${op === "d" ? row : "NULL"} AS before, ${op === "d" ? "NULL" : row} AS after, NULL AS changed FROM (${rows}) t`;
 }
 
-/** The rows of `pairs`, as updates. Where the schema stayed the same, `before` holds only what changed. */
-export function updatedRows(comparison: Comparison, key: [string, number][]): string {
+/** Each pair as one row: the old columns are `r0`, `r1`…, and the new ones `c0`, `c1`…. */
+export function pairedRows({ before, after }: Comparison): string {
+  const columns = [...before.fields.map((_, i) => `r.c${i} AS r${i}`), ...after.fields.map((_, i) => `a.c${i}`)];
+  return `SELECT a.version, paired_by, ${columns.join(", ")}
+    FROM pairs JOIN removed r ON r.rowid = removed_row JOIN added a ON a.rowid = added_row`;
+}
+
+/** Paired `rows`, as updates. Where the schema stayed the same, `before` holds only what changed. */
+export function updatedRows(rows: string, comparison: Comparison, key: [string, number][]): string {
   const { before, after, isUnchanged } = comparison;
   const ifChanged = (text: (name: string, index: number) => string): string =>
     after.fields
       .map(({ name }, index) => {
-        const [was, is] = [comparison.column("removed", "r", index), comparison.column("added", "a", index)];
+        const [was, is] = [comparison.column("removed", "t.r", index), comparison.column("added", "t.c", index)];
         return `CASE WHEN (${was}) IS DISTINCT FROM (${is}) THEN ${text(name, index)} END`;
       })
       .join(", ");
   const oldValue = (name: string, index: number): string =>
-    `concat(${member(name, encode(`r.c${index}`, before.fields[index]?.type ?? "void"))})`;
-  const old = isUnchanged ? `concat('{', concat_ws(',', ${ifChanged(oldValue)}), '}')` : columnsJson("r", before);
+    `concat(${member(name, encode(`t.r${index}`, before.fields[index]?.type ?? "void"))})`;
+  const old = isUnchanged ? `concat('{', concat_ws(',', ${ifChanged(oldValue)}), '}')` : columnsJson("t.r", before);
   const changed = ifChanged((name) => literal(storableJson(JSON.stringify(name))));
-  return `SELECT a.version, 'u' AS op, paired_by[1] AS paired_by, ${isUnchanged} AS partial,
-    ${keyJson("a", after, key)} AS key, ${old} AS before, ${columnsJson("a", after)} AS after,
-    concat('[', concat_ws(',', ${changed}), ']') AS changed
-    FROM pairs JOIN removed r ON r.rowid = removed_row JOIN added a ON a.rowid = added_row`;
+  return `SELECT version, 'u' AS op, paired_by[1] AS paired_by, ${isUnchanged} AS partial,
+    ${keyJson("t", after, key)} AS key, ${old} AS before, ${columnsJson("t.c", after)} AS after,
+    concat('[', concat_ws(',', ${changed}), ']') AS changed FROM (${rows}) t`;
 }
 
-export function columnsJson(row: string, schema: Schema): string {
-  return jsonObject(schema.fields.map(({ name, type }, index) => [name, encode(`${row}.c${index}`, type)]));
+function columnsJson(prefix: string, schema: Schema): string {
+  return jsonObject(schema.fields.map(({ name, type }, index) => [name, encode(`${prefix}${index}`, type)]));
 }
 
 function keyJson(row: string, schema: Schema, key: [string, number][]): string {

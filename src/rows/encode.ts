@@ -87,7 +87,9 @@ function real(value: string, finite: string): string {
 function shortestFloat(value: string): string {
   const text = `${value}::VARCHAR`;
   const rounded = (digits: number): string => `printf('%.${digits - 1}e', ${value}::DOUBLE)`;
-  const lengths = [6, 7, 8].map((digits) => `WHEN try_cast(${rounded(digits)} AS FLOAT) = ${value} THEN ${rounded(digits)}`);
+  const lengths = [6, 7, 8].map(
+    (digits) => `WHEN try_cast(${rounded(digits)} AS FLOAT) = ${value} THEN ${rounded(digits)}`,
+  );
   const searched = `to_json((CASE ${lengths.join(" ")} ELSE ${rounded(9)} END)::DOUBLE)::VARCHAR`;
   const isShortest = `strlen(${text}) <= 7 OR ${text}::DOUBLE <> ${value}::DOUBLE AND try_cast(${text} AS FLOAT) = ${value}`;
   return `CASE WHEN ${isShortest} THEN ${text} ELSE ${searched} END`;

@@ -16,9 +16,10 @@ type Parameters = (string | number | bigint)[];
 
 const MIB = 2 ** 20;
 const DEFAULT_MEMORY_LIMIT = 512 * MIB;
-/** A row group is read whole, then staged, encoded and written: that many copies of it may be in memory at once. */
-const COPIES_OF_A_BLOCK = 8;
-const WIDE_ROW_BYTES = 16_384;
+/** A row group is read whole: compressed, decompressed, and once more for each side of an update. */
+const COPIES_OF_A_BLOCK = 5;
+const VECTOR_ROWS = 2048;
+const SLICE_BYTES = 8 * MIB;
 const THREADS = 4;
 
 /** DuckDB and its spill folder. Nothing is loaded until the first piece of work asks for it. */
@@ -90,8 +91,8 @@ interface Database {
 }
 
 export class DuckWorkspace implements Workspace {
-  /** Rows so wide that grouping on their digest takes far less memory than grouping on the rows. */
-  hasWideRows = false;
+  /** Above 1 where rows are so wide that DuckDB's usual 2,048 at a time would take too much memory. */
+  slices = 1;
   changedSettings = false;
   private session: Promise<{ database: Database; connection: DuckDBConnection }> | null = null;
   private largestBlock = 0;
@@ -112,12 +113,24 @@ export class DuckWorkspace implements Workspace {
   }
 
   async expectBlocksOf(bytes: number, rows: number): Promise<void> {
-    if (bytes > WIDE_ROW_BYTES * Math.max(rows, 1) && bytes > 4 * MIB) this.hasWideRows = true;
-    if (!this.hasWideRows || bytes <= this.largestBlock) return;
+    const bytesAtATime = bytes * Math.min(1, VECTOR_ROWS / rows);
+    this.slices = Math.max(this.slices, Math.min(VECTOR_ROWS, Math.floor(bytesAtATime / SLICE_BYTES) || 1));
+    if (this.slices === 1 || bytes <= this.largestBlock) return;
     this.largestBlock = bytes;
     this.changedSettings = true;
     const { database } = await this.connect();
-    await this.run(`SET threads = 1; SET memory_limit = '${database.memoryLimit + COPIES_OF_A_BLOCK * bytes}B'`);
+    // Caching operators would put the slices together again.
+    await this.run(
+      `SET threads = 1; SET enable_caching_operators = false; SET memory_limit = '${database.memoryLimit + COPIES_OF_A_BLOCK * bytes}B'`,
+    );
+  }
+
+  /** The rows of `query`, few enough at a time that encoding them takes little memory. */
+  sliced(query: string): string {
+    if (this.slices === 1) return query;
+    // A join that is no equality passes on each vector once for each slice, with only the rows that match.
+    return `SELECT rows.* EXCLUDE (place) FROM (SELECT *, row_number() OVER () AS place FROM (${query})) rows
+      JOIN range(${this.slices}) slices(slice) ON place % ${this.slices} - slice = 0`;
   }
 
   async close(): Promise<Database | null> {

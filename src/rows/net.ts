@@ -22,7 +22,7 @@ export async function net(
   comparison: Comparison,
   hasRowIds: boolean,
 ): Promise<void> {
-  const byValue = comparison.isUnchanged && !workspace.hasWideRows;
+  const byValue = comparison.isUnchanged && workspace.slices === 1;
   if (byValue) sides = await netByValue(workspace, sides);
   // Equal rows with different ids are no change either. Netting with the ids first tells which copies really went.
   if (!byValue || hasRowIds) return netByDigest(workspace, sides, comparison);
@@ -56,7 +56,7 @@ async function netByDigest(
   comparison: Comparison,
 ): Promise<void> {
   const digests = (side: Side, sign: string): string =>
-    `SELECT version, ${comparison.digest(side, "t")} AS digest, ${sign}n AS n FROM (${sides[side].query}) t`;
+    `SELECT version, ${comparison.digest(side, "t")} AS digest, ${sign}n AS n FROM (${workspace.sliced(sides[side].query ?? "")}) t`;
   await workspace.run(`
     CREATE TEMP TABLE balances AS
     SELECT version, digest, sum(n)::BIGINT AS balance, sum(abs(n)) = abs(sum(n)) AS one_sided
@@ -66,7 +66,7 @@ async function netByDigest(
     const wanted = `balance ${side === "added" ? ">" : "<"} 0`;
     await workspace.run(`
       CREATE TEMP TABLE ${side} AS
-      SELECT * FROM (SELECT *, ${comparison.digest(side, "t")} AS digest FROM (${eachCopy(sides[side])}) t)
+      SELECT * FROM (SELECT *, ${comparison.digest(side, "t")} AS digest FROM (${workspace.sliced(eachCopy(sides[side]))}) t)
       SEMI JOIN (SELECT version, digest FROM balances WHERE ${wanted}) USING (version, digest);
       DELETE FROM ${side} WHERE rowid IN (
         SELECT t.rowid FROM ${side} t JOIN balances USING (version, digest) WHERE NOT one_sided

@@ -16,7 +16,7 @@ export interface Pairing {
 
 /** Fills the table `pairs` with the rows of `removed` and `added` that are one update each. */
 export async function pair(workspace: Workspace, comparison: Comparison, pairing: Pairing): Promise<void> {
-  const columns = (indexes: number[]) => (side: Side) => indexes.map((index) => comparison.column(side, "t", index));
+  const columns = (indexes: number[]) => (side: Side) => indexes.map((index) => comparison.column(side, "t.c", index));
   const key = columns(pairing.key);
   await workspace.run("CREATE TEMP TABLE pairs (removed_row BIGINT, added_row BIGINT, paired_by VARCHAR)");
   if (pairing.key.length > 0) {
@@ -58,7 +58,7 @@ async function stableColumns(
 ): Promise<{ rows: number; stable: number[] }> {
   const indexes = comparison.after.fields.map((_, index) => index);
   const summary = async (side: Side): Promise<{ rows: bigint; sums: bigint[] } | undefined> => {
-    const sums = indexes.map((index) => `sum(hash(hash(${comparison.column(side, "t", index)}), 1))`);
+    const sums = indexes.map((index) => `sum(hash(hash(${comparison.column(side, "t.c", index)}), 1))`);
     const sql = `SELECT count(*) AS rows, [${sums.join(", ")}] AS sums FROM ${side} t WHERE version = ${version}`;
     return (await workspace.query<{ rows: bigint; sums: bigint[] }>(sql))[0];
   };

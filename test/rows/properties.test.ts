@@ -36,7 +36,7 @@ async function changesBetween(
         .join(" UNION ALL ") || null,
   });
   return engine.withWorkspace(never, async (workspace) => {
-    workspace.hasWideRows = wide!;
+    workspace.slices = wide ? 3 : 1;
     const diff = {
       commits: 1,
       removed: staged(before, "integer"),
