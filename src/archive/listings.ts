@@ -1,6 +1,6 @@
 // The queries behind the listing commands. They use only the `audit` schema, so they work for a reader's role.
 import { AuditError } from "../model/errors.js";
-import type { Schema } from "../model/schema.js";
+import type { ColumnRun } from "./columns.js";
 import type { Queryable } from "./database.js";
 
 export interface Query {
@@ -20,14 +20,15 @@ export interface ListingFilter {
   to?: number | string;
   user?: string;
   ops?: string[];
-  columns?: string[];
+  /** The runs of the columns that an update must have changed one of. */
+  columns?: ColumnRun[];
 }
 
 export interface Uncertainty {
   generation: number;
   first: number;
   last: number;
-  /** `pending`, or a gap's reason. */
+  /** A gap's reason, `pending`, `not_stored` or `before_archive`. */
   why: string;
 }
 
@@ -70,6 +71,19 @@ export async function changesQuery(database: Queryable, table: ListedTable, filt
   return { sql, parameters: where.parameters };
 }
 
+export async function historyQuery(
+  database: Queryable,
+  table: ListedTable,
+  filter: ListingFilter,
+  key: { values: string; digests: string },
+): Promise<Query> {
+  const { ofCommits, ofChanges, parameters } = await conditions(database, table, filter);
+  const [values, digests] = [parameters.push(key.values), parameters.push(key.digests)];
+  const sql = `SELECT * FROM audit.row_history($1, $${values}::text::jsonb, $${digests}::text::jsonb)
+    WHERE ${[...ofCommits, ...ofChanges].join(" AND ")} ORDER BY generation, version, seq`;
+  return { sql, parameters };
+}
+
 /** The runs of versions in the filter's range whose changes the archive does not have. */
 export async function uncertainties(
   database: Queryable,
@@ -77,26 +91,40 @@ export async function uncertainties(
   { generation, from, to }: ListingFilter,
 ): Promise<Uncertainty[]> {
   const where = await conditions(database, table, { generation, from, to });
+  const [first, only] = [typeof from === "number" ? from : 0, generationOf(table, { generation, from, to })];
+  // Versions from before the archive have no times, so a period that takes in its first version may hold them too.
   return database.query<Uncertainty>(
-    `SELECT generation, min(version) AS first, max(version) AS last, why FROM (
-       SELECT generation, version, coalesce(gap_reason, status) AS why,
-         version - row_number() OVER (PARTITION BY generation, gap_reason ORDER BY version) AS run
-       FROM audit.commits WHERE status <> 'captured' AND ${where.ofCommits.join(" AND ")}) versions
-     GROUP BY generation, why, run ORDER BY 1, 2`,
+    `WITH period AS MATERIALIZED (
+       SELECT generation, min(version) AS low, max(version) AS high FROM audit.commits
+       WHERE ${where.ofCommits.join(" AND ")} GROUP BY generation)
+     SELECT generation, CASE WHEN reason = 'before_archive' THEN ${first} ELSE greatest(first_version, low) END AS first,
+       least(last_version, high) AS last, reason AS why
+     FROM audit.missing($1) LEFT JOIN period USING (generation)
+     WHERE CASE WHEN reason <> 'before_archive' THEN first_version <= high AND last_version >= low
+       WHEN ${typeof from === "string"} THEN low = last_version + 1
+       ELSE ${first} <= last_version AND generation = ${only ?? "generation"} END
+     ORDER BY 1, 2`,
     where.parameters,
   );
 }
 
-/** Every column name that the table has had, the latest schema's first. jsonb keeps no order of its own. */
-export async function columnNames(database: Queryable, table: ListedTable): Promise<string[]> {
-  const schemas = await database.query<{ schema: Schema }>(
-    "SELECT schema FROM audit.commits WHERE table_name = $1 AND schema IS NOT NULL GROUP BY schema ORDER BY max(ARRAY[generation, version]) DESC",
-    [table.name],
-  );
-  return [...new Set(schemas.flatMap(({ schema }) => schema.fields.map(({ name }) => name)))];
+/** How many versions in the range have both deletes and inserts, which may be updates that could not be paired. */
+export async function unpairedVersions(
+  database: Queryable,
+  table: ListedTable,
+  filter: ListingFilter,
+): Promise<number> {
+  const where = await conditions(database, table, { ...filter, ops: undefined, columns: undefined });
+  const sql = `SELECT count(*) AS versions FROM audit.commits WHERE inserted > 0 AND deleted > 0 AND ${where.ofCommits.join(" AND ")}`;
+  return (await database.query<{ versions: number }>(sql, where.parameters))[0]?.versions ?? 0;
 }
 
-async function conditions(
+/** A version means the current generation's, unless one is given. */
+function generationOf(table: ListedTable, { generation, from, to }: ListingFilter): number | undefined {
+  return generation ?? (typeof from === "number" || typeof to === "number" ? table.generation : undefined);
+}
+
+export async function conditions(
   database: Queryable,
   table: ListedTable,
   filter: ListingFilter,
@@ -105,8 +133,7 @@ async function conditions(
   const bind = (value: unknown): string => `$${parameters.push(value)}`;
   const ofCommits = [`table_name = ${bind(table.name)}`];
   const ofChanges: string[] = [];
-  const namesAVersion = typeof filter.from === "number" || typeof filter.to === "number";
-  const generation = filter.generation ?? (namesAVersion ? table.generation : undefined);
+  const generation = generationOf(table, filter);
   if (generation !== undefined) ofCommits.push(`generation = ${bind(generation)}`);
   if (typeof filter.from === "number") ofCommits.push(`version >= ${bind(filter.from)}`);
   if (typeof filter.to === "number") ofCommits.push(`version <= ${bind(filter.to)}`);
@@ -118,7 +145,15 @@ async function conditions(
   }
   if (filter.user !== undefined) ofCommits.push(`lower(user_name) = lower(${bind(filter.user)})`);
   if (filter.ops) ofChanges.push(`op = ANY (${bind(filter.ops)}::text[])`);
-  if (filter.columns) ofChanges.push(`changed_columns && ${bind(filter.columns)}::text[]`);
+  if (filter.columns) {
+    const runs = filter.columns
+      .filter(({ name, isBaseline }) => name !== null && !isBaseline)
+      .map(
+        ({ generation, first, last, name }) =>
+          `generation = ${generation} AND version BETWEEN ${first} AND ${last ?? Number.MAX_SAFE_INTEGER} AND ${bind(name)}::text = ANY (changed_columns)`,
+      );
+    ofChanges.push(`(${runs.join(" OR ") || "false"})`);
+  }
   return { ofCommits, ofChanges, parameters };
 }
 

@@ -16,7 +16,7 @@ export async function schemaAsOf(transaction: Transaction, table: ArchivedTable,
 /** The table's rows at a version, as pages of JSON text. */
 export async function* rowsAsOf(
   transaction: Transaction,
-  table: ArchivedTable,
+  table: Pick<ArchivedTable, "name" | "generation">,
   version: number,
 ): AsyncGenerator<string[]> {
   const sql = "SELECT * FROM audit.as_of($1::text, $2::bigint, $3::integer)";

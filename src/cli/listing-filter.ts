@@ -1,27 +1,34 @@
+import type { ColumnHistory } from "../archive/columns.js";
 import type { Queryable } from "../archive/database.js";
-import { columnNames, type ListedTable, type ListingFilter, uncertainties } from "../archive/listings.js";
+import { type ListedTable, type ListingFilter, uncertainties, unpairedVersions } from "../archive/listings.js";
+import { hasErasures } from "../archive/questions.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
-import { sameName } from "../model/schema.js";
-import type { Format } from "../report/listing.js";
-import { plain, versionRange } from "../report/terminal.js";
+import { counted, versionRange } from "../report/terminal.js";
 import type { Invocation } from "./dispatch.js";
+import { note, type OutputFlags } from "./output.js";
 
 const OPS = ["insert", "update", "delete", "snapshot"];
 const MOST_NOTES = 10;
+const WHY_MISSING: Record<string, string> = {
+  pending: "still pending",
+  not_stored: "not all stored, as the table's capture setting asked",
+  before_archive: "missing: the archive starts after them",
+};
 
-export interface ListingInvocation extends Invocation<[name: string]> {
+export interface FilterFlags {
   from?: string;
   to?: string;
   generation?: number;
   user?: string;
   op?: string[];
   column?: string[];
-  format: Format;
 }
 
-/** The filter that the flags ask for, with columns as they were typed. */
-export function parseFilter({ from, to, generation, user, op, column }: ListingInvocation): ListingFilter {
+export type ListingInvocation = Invocation<[name: string]> & FilterFlags & OutputFlags;
+
+/** The filter that the flags ask for, but for its columns. */
+export function parseFilter({ from, to, generation, user, op }: FilterFlags): ListingFilter {
   const bound = (typed: string | undefined, end: "earliest" | "latest"): number | string | undefined => {
     const when = typed === undefined ? undefined : parseWhen(typed);
     return when && ("version" in when ? when.version : when[end]);
@@ -29,7 +36,7 @@ export function parseFilter({ from, to, generation, user, op, column }: ListingI
   const ops = op?.map((name) => name.toLowerCase());
   const unknown = ops?.find((name) => !OPS.includes(name));
   if (unknown) throw new AuditError("usage", `--op ${unknown} is none of: ${OPS.join(", ")}.`);
-  const filter = { from: bound(from, "earliest"), to: bound(to, "latest"), generation, user, ops, columns: column };
+  const filter = { from: bound(from, "earliest"), to: bound(to, "latest"), generation, user, ops };
   const order = (value: number | string | undefined): number =>
     typeof value === "string" ? Date.parse(value) : (value ?? NaN);
   if (typeof filter.from === typeof filter.to && order(filter.from) > order(filter.to)) {
@@ -38,33 +45,33 @@ export function parseFilter({ from, to, generation, user, op, column }: ListingI
   return filter;
 }
 
-/** With each column as the archive spells it. A misspelt one would find nothing, which reads as "never changed". */
-export async function resolveColumns(
-  database: Queryable,
-  table: ListedTable,
-  filter: ListingFilter,
-): Promise<ListingFilter> {
-  if (!filter.columns) return filter;
-  const known = await columnNames(database, table);
-  const columns = filter.columns.flatMap((typed) => {
-    const names = known.filter((name) => sameName(name, typed));
-    if (names.length > 0) return names;
-    throw new AuditError(
-      "usage",
-      `${table.name} has never had a column "${typed}". Its columns are: ${known.slice(0, 50).join(", ")}.`,
-    );
-  });
-  return { ...filter, columns };
+export function withColumns(filter: ListingFilter, { column }: FilterFlags, columns: ColumnHistory): ListingFilter {
+  return { ...filter, columns: column?.flatMap((typed) => columns.named(typed)) };
 }
 
-/** Says on stderr which versions in the range have no changes to show, and why. */
+/** A generation that the table does not have would find nothing, which reads as "no change". */
+export function checkGeneration(table: ListedTable, generation: number | undefined): void {
+  if (generation === undefined || (generation >= 1 && generation <= table.generation)) return;
+  throw new AuditError("usage", `${table.name} has no generation ${generation}. Its latest is ${table.generation}.`);
+}
+
+/** Says on stderr which changes in the range can't be shown, and why. */
 export async function noteUncertainties(database: Queryable, table: ListedTable, filter: ListingFilter): Promise<void> {
   const all = await uncertainties(database, table, filter);
-  const notes = all.slice(0, MOST_NOTES).map(({ generation, first, last, why }) => {
+  for (const { generation, first, last, why } of all.slice(0, MOST_NOTES)) {
     const versions = `${table.generation > 1 ? `generation ${generation}, ` : ""}${versionRange(first, last)}`;
-    return `the changes of ${versions} are ${why === "pending" ? "still pending" : `missing: a gap (${why})`}`;
-  });
-  if (all.length > MOST_NOTES)
-    notes.push(`${all.length - MOST_NOTES} more runs of versions are missing: see "delta-audit commits"`);
-  for (const note of notes) process.stderr.write(`note: ${plain(note)}.\n`);
+    note(`the changes of ${versions} are ${WHY_MISSING[why] ?? `missing: a gap (${why})`}`);
+  }
+  if (all.length > MOST_NOTES) note(`${all.length - MOST_NOTES} more runs of versions are missing: see audit.missing`);
+  const onlyUpdates = filter.columns !== undefined || filter.ops?.join() === "update";
+  const unpaired = onlyUpdates ? await unpairedVersions(database, table, filter) : 0;
+  if (unpaired > 0) {
+    note(
+      `this lists only updates; in ${counted(unpaired, "version")}, a delete and an insert may also be one changed row`,
+    );
+  }
+}
+
+export async function noteErasures(database: Queryable, table: ListedTable): Promise<void> {
+  if (await hasErasures(database, table)) note(`values were erased from ${table.name}, and are not in this answer`);
 }

@@ -1,20 +1,19 @@
-import type { Command } from "commander";
-import { commaList, type Dispatch, formatOption, wholeNumber } from "./dispatch.js";
+import { type Command, Option } from "commander";
+import { commaList, type Dispatch, wholeNumber } from "./dispatch.js";
+
+const WHEN = "a version or a time: 12, 2026-03-01, 2026-03-01T14:30+01:00, 7d";
 
 /** The commands that read the archive. */
 export function defineQuestions(program: Command, dispatch: Dispatch): void {
-  const listing = (name: string, description: string): Command =>
-    program
-      .command(name)
-      .description(description)
+  const question = (name: string, description: string): Command =>
+    withOutput(program.command(name).description(description))
       .argument("<name>", "the table's name in the archive")
-      .option("--from <when>", "a version or a time, inclusive: 12, 2026-03-01, 7d")
-      .option("--to <when>", "a version or a time, inclusive")
-      .option("--generation <n>", "of a table that was dropped and created again", wholeNumber)
+      .option("--generation <n>", "of a table that was dropped and created again", wholeNumber);
+  const listing = (name: string, description: string): Command =>
+    withPeriod(question(name, description))
       .option("--user <user>", "only commits by this user")
       .option("--op <op>", "only insert, update, delete or snapshot", commaList)
-      .option("--column <column>", "only updates of this column", commaList)
-      .addOption(formatOption());
+      .option("--column <column>", "only updates of this column, under any name that it has had", commaList);
 
   program.commandsGroup("Auditing:");
   listing("commits", "list a table's commits: who, when and what").action(
@@ -23,10 +22,41 @@ export function defineQuestions(program: Command, dispatch: Dispatch): void {
   listing("changes", "list a table's inserts, updates and deletes").action(
     dispatch(() => import("./commands/changes.js")),
   );
-  program
-    .command("sql")
-    .description("run a read-only query on the archive")
+  withKey(listing("history", "list one row's changes")).action(dispatch(() => import("./commands/history.js")));
+  withKey(question("blame", "show who last set each column of one row"))
+    .option("--at <when>", `as the row was at ${WHEN}`)
+    .action(dispatch(() => import("./commands/blame.js")));
+  question("as-of", "print a table's rows at a version or a time")
+    .argument("<when>", WHEN)
+    .action(dispatch(() => import("./commands/as-of.js")));
+  question("diff", "print the net change between two versions or times")
+    .argument("<from>", WHEN)
+    .argument("<to>", "a later one, or now")
+    .action(dispatch(() => import("./commands/diff.js")));
+  withPeriod(program.command("report").description("write an evidence report as one HTML file"))
+    .argument("[name]", "the table's name in the archive")
+    .option("--all", "every table that you may read")
+    .requiredOption("--out <file>", "the HTML file to write")
+    .option("--generation <n>", "of a table that was dropped and created again", wholeNumber)
+    .option("--limit <n>", "the most changes, and commits, to list for a table", wholeNumber, 1000)
+    .action(dispatch(() => import("./commands/report.js")));
+  withOutput(program.command("sql").description("run a read-only query on the archive"))
     .argument("<query>", "such as: select * from audit.tables")
-    .addOption(formatOption())
     .action(dispatch(() => import("./commands/sql.js")));
+}
+
+function withPeriod(command: Command): Command {
+  return command.option("--from <when>", `inclusive; ${WHEN}`).option("--to <when>", "inclusive; a version or a time");
+}
+
+function withKey(command: Command): Command {
+  const add = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command.requiredOption("--key <column=value>", "the row, by any of its columns; repeat it for several", add);
+}
+
+function withOutput(command: Command): Command {
+  const format = new Option("--format <format>", "how to print (default: table, or by the extension of --out)");
+  return command
+    .addOption(format.choices(["table", "jsonl", "csv", "parquet"]))
+    .option("--out <file>", "write to this file, not to stdout");
 }

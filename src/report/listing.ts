@@ -11,7 +11,10 @@ export type Pages = AsyncIterable<TextRows> | TextRows[];
 
 /** A table's columns are as wide as this many first rows need. */
 const ROWS_MEASURED = 2000;
+const CHARACTERS_MEASURED = 2 ** 22;
 const WIDEST_PADDING = 60;
+/** What a spreadsheet would run. It matches past leading apostrophes too, so that the added one can be told apart. */
+const FORMULA = /^'*(\s*[=+\-@＝＋－＠]|[\t\r])/;
 
 /** Returns the number of rows. */
 export async function writeListing(out: Writable, pages: Pages, format: Format, paint: Paint): Promise<number> {
@@ -19,8 +22,14 @@ export async function writeListing(out: Writable, pages: Pages, format: Format, 
   let count = 0;
   let isFirst = true;
   for await (const { columns, rows } of pages) {
-    if (format === "csv" && isFirst) await write(out, `${columns.map(({ name }) => csvCell(name, 25)).join(",")}\r\n`);
-    await write(out, rows.map((row) => (format === "csv" ? csvLine : jsonLine)(columns, row)).join(""));
+    if (format === "csv" && isFirst) {
+      // Without the byte order mark, Excel reads UTF-8 as the system's code page.
+      const mark = "isTTY" in out && out.isTTY ? "" : "\ufeff";
+      await write(out, `${mark}${columns.map(({ name }) => csvCell(name, 25)).join(",")}\r\n`);
+    }
+    const lines = rows.map((row) => (format === "csv" ? csvLine : jsonLine)(columns, row));
+    const isTerminal = format === "csv" && "isTTY" in out && out.isTTY;
+    await write(out, (isTerminal ? lines.map((line) => `${plain(line.slice(0, -2))}\n`) : lines).join(""));
     count += rows.length;
     isFirst = false;
   }
@@ -40,8 +49,7 @@ function csvLine(columns: TextColumn[], row: (string | null)[]): string {
 function csvCell(value: string | null, type: number): string {
   if (value === null) return "";
   const cell = asCell(value, type);
-  // A spreadsheet would run text that starts like a formula.
-  const text = !isNumber(type) && /^\s*[=+\-@]|^[\t\r]/.test(cell) ? `'${cell}` : cell;
+  const text = !(isNumber(type) && /\d/.test(cell)) && FORMULA.test(cell) ? `'${cell}` : cell;
   return text === "" || /[",;\r\n\t]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
@@ -76,7 +84,7 @@ async function writeTable(out: Writable, pages: Pages, paint: Paint): Promise<nu
     for (const row of page.rows)
       held.push(row.map((value, at) => (value === null ? "" : plain(asCell(value, columns[at]?.type ?? 0)))));
     count += page.rows.length;
-    if (count >= ROWS_MEASURED) await flush();
+    if (count >= ROWS_MEASURED || held.flat().join("").length > CHARACTERS_MEASURED) await flush();
   }
   await flush();
   return count;

@@ -1,10 +1,16 @@
+import { ColumnHistory } from "../../archive/columns.js";
 import { pagesOf } from "../../archive/cursor.js";
 import { commitsQuery, listedTable } from "../../archive/listings.js";
-import { onlyColumns, writeListing } from "../../report/listing.js";
-import { painterFor } from "../../report/terminal.js";
+import { onlyColumns } from "../../report/listing.js";
 import { EXIT } from "../exit-codes.js";
-import { type ListingInvocation, parseFilter, resolveColumns } from "../listing-filter.js";
-import { readArchive } from "../open-archive.js";
+import {
+  checkGeneration,
+  type ListingInvocation,
+  noteUncertainties,
+  parseFilter,
+  withColumns,
+} from "../listing-filter.js";
+import { Output } from "../output.js";
 
 const ON_A_TERMINAL = [
   "version",
@@ -19,23 +25,19 @@ const ON_A_TERMINAL = [
 ];
 
 export async function run(invocation: ListingInvocation): Promise<number> {
-  const filter = parseFilter(invocation);
-  await readArchive(invocation, async (transaction) => {
+  const [flagged, output] = [parseFilter(invocation), new Output(invocation)];
+  await output.read(invocation, async (transaction) => {
     const table = await listedTable(transaction, invocation.args[0]);
-    const { sql, parameters } = await commitsQuery(
-      transaction,
-      table,
-      await resolveColumns(transaction, table, filter),
-    );
+    checkGeneration(table, invocation.generation);
+    // Who and when are open to a role that may not read values, and so not the columns either.
+    const filter = invocation.column
+      ? withColumns(flagged, invocation, await ColumnHistory.load(transaction, table.name))
+      : flagged;
+    const { sql, parameters } = await commitsQuery(transaction, table, filter);
     const pages = pagesOf(transaction, sql, parameters);
     const shown = table.generation > 1 ? ["generation", ...ON_A_TERMINAL] : ON_A_TERMINAL;
-    const { format } = invocation;
-    await writeListing(
-      process.stdout,
-      format === "table" ? onlyColumns(pages, shown) : pages,
-      format,
-      painterFor(process.stdout, process.env),
-    );
+    await output.listing(output.format === "table" ? onlyColumns(pages, shown) : pages);
+    if (filter.columns ?? filter.ops) await noteUncertainties(transaction, table, filter);
   });
   return EXIT.done;
 }

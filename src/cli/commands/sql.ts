@@ -1,15 +1,13 @@
 import { pagesOf } from "../../archive/cursor.js";
 import { PostgresError } from "../../archive/database.js";
 import { AuditError } from "../../model/errors.js";
-import { type Format, writeListing } from "../../report/listing.js";
-import { painterFor } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
-import { readArchive } from "../open-archive.js";
+import { Output, type OutputFlags } from "../output.js";
 
 const LEADING_COMMENTS = /^(\s|--.*|\/\*[^]*?\*\/|\()*/;
 
-export async function run(invocation: Invocation<[query: string]> & { format: Format }): Promise<number> {
+export async function run(invocation: Invocation<[query: string]> & OutputFlags): Promise<number> {
   const [query] = invocation.args;
   const verb = /^\w*/.exec(query.replace(LEADING_COMMENTS, ""))?.[0].toLowerCase() ?? "";
   const streams = ["select", "with", "values", "table"].includes(verb);
@@ -19,10 +17,11 @@ export async function run(invocation: Invocation<[query: string]> & { format: Fo
       'sql is read-only: give it one SELECT, such as "select * from audit.tables".',
     );
   }
-  await readArchive(invocation, async (transaction) => {
+  const output = new Output(invocation);
+  await output.read(invocation, async (transaction) => {
     try {
       const pages = streams ? pagesOf(transaction, query) : [await transaction.queryText(query)];
-      await writeListing(process.stdout, pages, invocation.format, painterFor(process.stdout, process.env));
+      await output.listing(pages);
     } catch (error) {
       if (!(error instanceof PostgresError) || error.sqlState.startsWith("DA")) throw error;
       throw new AuditError(

@@ -1,0 +1,43 @@
+// A row of `audit.changes` or `audit.diff`, taken apart for people to read.
+import { parse as parseArray } from "postgres-array";
+import type { ColumnHistory } from "../archive/columns.js";
+import type { TextRows } from "../archive/database.js";
+import { jsonMembers } from "./json-members.js";
+
+/** A row by column name, as Postgres prints it. */
+export type TextRecord = Record<string, string | null | undefined>;
+
+/** Values are JSON text. A side that the change does not have, or that was erased, is undefined. */
+export interface Cell {
+  name: string;
+  before: string | undefined;
+  after: string | undefined;
+  isKey: boolean;
+  isChanged: boolean;
+}
+
+export function recordsOf({ columns, rows }: TextRows): TextRecord[] {
+  return rows.map((row) => Object.fromEntries(columns.map(({ name }, at) => [name, row[at]])));
+}
+
+/** Returns a function that gives a change's cells in the table's column order: none if its values were erased. */
+export function cellReader(columns: ColumnHistory): (change: TextRecord) => Cell[] {
+  const places = new Map(columns.names.map((name, place) => [name, place]));
+  return (change) => {
+    const [key, before, after] = [change.key, change.before, change.after].map((json) =>
+      json ? jsonMembers(json) : null,
+    );
+    const changed = parseArray(change.changed_columns ?? "{}");
+    const formerName = (name: string): string | null =>
+      after ? columns.formerName(Number(change.generation), Number(change.version), name) : name;
+    return [...((after ?? before)?.keys() ?? [])]
+      .sort((a, b) => (places.get(a) ?? places.size) - (places.get(b) ?? places.size))
+      .map((name) => ({
+        name,
+        before: before ? (before.get(formerName(name) ?? "") ?? "null") : undefined,
+        after: after?.get(name),
+        isKey: key?.has(name) ?? false,
+        isChanged: changed.includes(name),
+      }));
+  };
+}

@@ -1,0 +1,66 @@
+// The evidence report: one HTML file that loads nothing.
+import { createHash } from "node:crypto";
+import type { Writable } from "node:stream";
+import type { Evidence, Watch } from "../../archive/evidence.js";
+import type { Query } from "../../archive/listings.js";
+import type { Pages } from "../listing.js";
+import { counted, write } from "../terminal.js";
+import { SCRIPT, STYLE } from "./assets.js";
+import { changesSection } from "./changes.js";
+import { badge, facts, Markup, markup, quiet, table, time } from "./markup.js";
+import { commitsSection, findingsOf, summarySections, watchCells } from "./sections.js";
+
+export interface Report {
+  tables: Evidence[];
+  /** For a report of all tables: those that were never archived, and those whose values the user may not read. */
+  others: { unarchived: Watch[]; unreadable: string[] } | null;
+  period: string;
+  madeAt: Date;
+  madeBy: string;
+  limit: number;
+}
+
+export async function writeReport(out: Writable, report: Report, pagesOf: (query: Query) => Pages): Promise<void> {
+  const { tables, others, limit } = report;
+  const title = others ? `All tables (${tables.length})` : (tables[0]?.table.name ?? "");
+  const put = ({ text }: Markup): Promise<void> => write(out, text);
+  const allowed = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
+  await put(markup`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowed(STYLE)}; script-src ${allowed(SCRIPT)}">
+<title>Evidence report: ${title}</title><style>${new Markup(STYLE)}</style></head><body>
+<header><p class="kicker">Change evidence report</p><h1>${title}</h1>
+${facts([
+  ["Period", report.period],
+  ["Made", markup`${time(report.madeAt)} by the database user ${report.madeBy}. All times are UTC.`],
+])}</header><main>${others && overview(tables, others)}`);
+  for (const [at, evidence] of tables.entries()) {
+    await put(
+      markup`<section id="table-${at}">${others && markup`<h2>${evidence.table.name}</h2>`}${summarySections(evidence)}`,
+    );
+    await put(markup`${commitsSection(evidence)}`);
+    for await (const part of changesSection(evidence, pagesOf(evidence.changes), limit)) await put(part);
+    await put(markup`</section>\n`);
+  }
+  await put(markup`</main><footer><h3>How to check this report</h3>
+<p>delta-audit copies each commit of a Delta table, and each row that it changed, into an append-only archive with a hash-chained ledger. Users and times are as the table's own history gave them. An inferred update is a removed and an added row that were matched without a key.</p>
+<p>This file is not signed. To check it, run <code>delta-audit verify</code> on the archive, and look up each ledger head in <code>audit.ledger</code>. A database superuser could rebuild the whole chain: only <code>delta-audit verify --receipt</code>, with a receipt kept elsewhere, rules that out.</p>
+</footer><script>${new Markup(SCRIPT)}</script></body></html>\n`);
+}
+
+function overview(tables: Evidence[], { unarchived, unreadable }: NonNullable<Report["others"]>): Markup {
+  const rows = tables.map((evidence, at) => {
+    const { integrity, coverage, activity } = findingsOf(evidence);
+    const link = markup`<a href="#table-${at}">${evidence.table.name}</a>`;
+    return [
+      link,
+      badge(integrity.tone, integrity.headline),
+      badge(coverage.tone, coverage.headline),
+      activity.headline,
+    ];
+  });
+  const left = unarchived.map((watch) => [markup`${watch.name}<br>${quiet(watch.location)}`, ...watchCells(watch)]);
+  return markup`<div class="overview">${table("tables", ["Table", "Verification", "Coverage", "#Activity"], rows)}
+${unreadable.length > 0 && markup`<p class="notice">This user may not read the values of ${counted(unreadable.length, "table")}, which the report leaves out: ${unreadable.join(", ")}.</p>`}
+${left.length > 0 && markup`<h3>Tables that are not archived</h3>${table("unarchived", ["Table", "Why", "From", "To"], left)}`}</div>`;
+}

@@ -1,0 +1,198 @@
+// What the report says of one table, apart from its changed rows.
+import type { CommitSummary, Counts, Evidence, LedgerEvent, VersionRun, Watch } from "../../archive/evidence.js";
+import { schemaChanges } from "../schema-changes.js";
+import { counted, versionRange } from "../terminal.js";
+import { activityChart, coverageStrip } from "./charts.js";
+import { badge, type Content, facts, type Markup, markup, number, quiet, table, time } from "./markup.js";
+
+const COUNT_HEADINGS = ["#Inserted", "#Updated", "#Deleted"];
+const WHY: Record<string, string> = {
+  vacuumed: "VACUUM had removed its data",
+  log_expired: "its log entry had expired",
+  retention: "the source refused to read that far back",
+  dropped: "the table had been dropped",
+  skipped: "an operator gave it up",
+  not_stored: "the table's capture setting leaves out some or all of the changed rows",
+  before_archive: "the archive starts later, so it holds no changes and no commits",
+};
+
+export interface Finding {
+  tone: "good" | "warn" | "bad" | "";
+  headline: string;
+  detail: string;
+}
+
+/** The three things that a reader needs first. */
+export function findingsOf(evidence: Evidence): Record<"integrity" | "coverage" | "activity", Finding> {
+  const { verification, runs, missing, users } = evidence;
+  const versions = (status?: string): number =>
+    runs.reduce((sum, run) => sum + (run.status === (status ?? run.status) ? run.last - run.first + 1 : 0), 0);
+  const total = (count: keyof Counts): number => users.reduce((sum, user) => sum + user[count], 0);
+  const [gaps, pending] = [versions("gap"), versions("pending")];
+  const lacks = [gaps > 0 && counted(gaps, "gap"), pending > 0 && `${number(pending)} pending`].filter(Boolean);
+  const isPartial = missing.length > 0;
+  return {
+    integrity: verification.problem
+      ? {
+          tone: "bad",
+          headline: "Verification FAILED",
+          detail: "The archive does not match its ledger. Do not rely on this report.",
+        }
+      : {
+          tone: "good",
+          headline: "Verified",
+          detail: `The archive matches its ledger of ${counted(verification.entries, "entry", "entries")}.`,
+        },
+    coverage: {
+      tone: gaps > 0 ? "bad" : isPartial ? "warn" : runs.length > 0 ? "good" : "",
+      headline: lacks.join(", ") || (isPartial ? "Partly covered" : runs.length > 0 ? "No gaps" : "No versions"),
+      detail: `${number(versions("captured"))} of ${counted(versions(), "version")} in the period captured.`,
+    },
+    activity: {
+      tone: "",
+      headline: counted(total("inserted") + total("updated") + total("deleted"), "row change"),
+      detail: `${number(total("inserted"))} inserted, ${number(total("updated"))} updated, ${number(total("deleted"))} deleted.`,
+    },
+  };
+}
+
+export function summarySections(evidence: Evidence): Markup {
+  const { table: source, activity, users } = evidence;
+  const cards = Object.values(findingsOf(evidence)).map(
+    ({ tone, headline, detail }) => markup`<div class="finding ${tone}"><strong>${headline}</strong>${detail}</div>`,
+  );
+  const byUser = users.map((row) => [userOf(row), number(row.commits), ...counts(row)]);
+  return markup`<div class="findings">${cards}</div>
+${facts([
+  ["Source", markup`<code>${source.location}</code>`],
+  ["Key", source.key.join(", ") || quiet("none")],
+  ["Last polled", markup`${time(source.lastPolledAt)} ${quiet("(later commits are not known)")}`],
+])}
+<h3>Coverage</h3>${coverage(evidence)}
+<h3>Verification</h3>${verification(evidence)}
+<h3>Activity</h3>${activity.buckets.length > 0 ? activityChart(activity) : none("No commit has a time in this period.")}
+<h3>Changes by user</h3>${users.length > 0 ? table("users", ["User", "#Commits", ...COUNT_HEADINGS], byUser) : none("No one committed in this period.")}
+<h3>Schema changes</h3>${schema(evidence)}`;
+}
+
+export function commitsSection(evidence: Evidence): Content {
+  const { commits, users } = evidence;
+  const total = users.reduce((sum, user) => sum + user.commits, 0);
+  if (commits.length === 0) return null;
+  const rows = commits.map((commit) => [
+    versionOf(evidence, commit),
+    time(commit.committedAt),
+    userOf(commit),
+    commit.operation,
+    badge(commit.status, commit.status),
+    ...counts(commit),
+  ]);
+  return markup`<h3>Commits</h3>
+${total > commits.length && markup`<p class="notice capped">Only the latest ${number(commits.length)} of ${number(total)} commits are listed. Coverage accounts for them all.</p>`}
+${table("commits", ["#Version", "Time", "User", "Operation", "Status", ...COUNT_HEADINGS], rows)}`;
+}
+
+export function watchCells({ state, reason, startedAt, endedAt }: Watch): Content[] {
+  return [
+    markup`${badge(state === "watched" ? "good" : "warn", state)} ${reason}`,
+    time(startedAt),
+    endedAt ? time(endedAt) : quiet("now"),
+  ];
+}
+
+function coverage({ table: source, runs, missing, watches }: Evidence): Markup {
+  const label = (generation: number): string => (source.generation > 1 ? `generation ${generation}, ` : "");
+  const strips = [...new Set(runs.map(({ generation }) => generation))].map((generation) =>
+    coverageStrip(
+      runs.filter((run) => run.generation === generation),
+      label(generation),
+    ),
+  );
+  const meaning = ({ status, reason, error }: VersionRun): Content => {
+    if (status === "captured") return null;
+    const what =
+      status === "gap" ? `The changed rows are missing: ${WHY[reason ?? ""] ?? reason}.` : "Not archived yet.";
+    return markup`${what} ${error && quiet(error)}`;
+  };
+  const rows = runs.map((run) => [
+    label(run.generation) + versionRange(run.first, run.last),
+    badge(run.status, run.reason ? `gap: ${run.reason}` : run.status),
+    time(run.startedAt),
+    time(run.endedAt),
+    meaning(run),
+  ]);
+  const limits = missing
+    .filter(({ why }) => why === "not_stored" || why === "before_archive")
+    .map(
+      ({ generation, first, last, why }) =>
+        markup`<p class="notice">For ${label(generation)}${versionRange(first, last)}, ${WHY[why]}.</p>`,
+    );
+  const masks = (watch: Watch): Content =>
+    Object.entries(watch.masks)
+      .map(([column, kind]) => `${column}: ${kind}`)
+      .join(", ") || quiet("none");
+  return markup`${limits}${strips}
+${runs.length > 0 ? table("runs", ["Versions", "Status", "First commit", "Last commit", "Note"], rows) : none("The archive has no version in this period.")}
+${table(
+  "watches",
+  ["Monitoring", "From", "To", "Masked columns"],
+  watches.map((watch) => [...watchCells(watch), masks(watch)]),
+)}`;
+}
+
+function verification({ verification: { problem, entries, head }, events }: Evidence): Markup {
+  const place = problem && [
+    problem.generation > 1 && `generation ${problem.generation}`,
+    problem.version !== null && `version ${problem.version}`,
+    problem.position !== null && `ledger entry ${problem.position}`,
+  ];
+  const rows = events.map((event) => [event.position, time(event.recordedAt), event.recordedBy, eventText(event)]);
+  return markup`${
+    problem
+      ? markup`<p class="notice bad"><strong>Failed</strong> (${place?.filter(Boolean).join(", ")}): ${problem.problem}.</p>`
+      : markup`<p>Every digest and the hash chain were recomputed for this report, over the table's whole archive, and they match.</p>`
+  }
+${facts([["Ledger head", markup`entry ${entries}, <code class="head">${head}</code>`]])}
+${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines and erasures, at any time"], rows)}`;
+}
+
+function eventText({ kind, version, detail }: LedgerEvent): Content {
+  if (kind === "baseline") return `Baseline of ${counted(Number(detail.rows), "row")} at version ${version}`;
+  const text = Object.entries(detail)
+    .filter(([, value]) => value !== null && JSON.stringify(value) !== "{}")
+    .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
+    .join("; ");
+  return markup`${kind === "erasure" ? badge("warn", "erasure") : "Settings"} ${quiet(text)}`;
+}
+
+function schema(evidence: Evidence): Markup {
+  const rows = evidence.schemaCommits.flatMap((commit) => {
+    const changes = schemaChanges(evidence.columns, commit.generation, commit.version);
+    const followsMissing = evidence.missing.some(
+      ({ generation, last, why }) =>
+        generation === commit.generation && why !== "not_stored" && [commit.version, commit.version - 1].includes(last),
+    );
+    const lines = [...changes, followsMissing && quiet("This may have happened in a missing version before it.")];
+    const text = lines.map((line) => line && markup`<div>${line}</div>`);
+    return changes.length > 0 ? [[versionOf(evidence, commit), time(commit.committedAt), userOf(commit), text]] : [];
+  });
+  return rows.length > 0
+    ? table("schema", ["#Version", "Time", "User", "Change"], rows)
+    : none("None is archived for this period.");
+}
+
+function versionOf({ table: source }: Evidence, { generation, version }: CommitSummary): string {
+  return source.generation > 1 ? `gen. ${generation}, ${version}` : String(version);
+}
+
+function userOf({ user }: { user: string | null }): Markup {
+  return user === null ? quiet("not recorded") : markup`<bdi>${user}</bdi>`;
+}
+
+function counts({ inserted, updated, deleted }: Omit<Counts, "commits">): string[] {
+  return [inserted, updated, deleted].map(number);
+}
+
+function none(text: string): Markup {
+  return markup`<p class="quiet">${text}</p>`;
+}
