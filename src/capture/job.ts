@@ -36,7 +36,7 @@ export async function runJob(context: CaptureContext, job: Job, options: JobOpti
   const commits = job.kind === "baseline" ? [] : await dueCommits(context, table, job);
   if (options.isKiller) {
     const error = new AuditError("limit", KILLER);
-    const delay = retryDelaySeconds(error, commits[0]?.attempts ?? Infinity);
+    const delay = retryDelaySeconds(error, commits[0]?.attempts ?? 3);
     if (job.kind === "baseline") await recordBaselineFailure(database, table, error, delay);
     else await recordFailure(database, commits.slice(0, 1), error, delay);
     throw error;
