@@ -63,11 +63,14 @@ export async function releaseLease(database: Queryable, lease: Lease, outcome: L
   );
 }
 
-/** Lets the workers at the table, which has been enrolled with the lease's settings. */
-export async function recordEnrolment(database: Queryable, lease: Lease, tableId: number): Promise<void> {
-  await database.query(
-    `UPDATE archive.watches SET table_id = $4
-     WHERE (service, kind, name) = ($1, 'table', $2) AND settings = $3::text::jsonb AND table_id IS NULL`,
+/** Lets the workers at the table, which has been enrolled with the lease's settings. False if it is no longer watched. */
+export async function recordEnrolment(database: Queryable, lease: Lease, tableId: number): Promise<boolean> {
+  const watches = await database.query(
+    `WITH enrolled AS (
+       UPDATE archive.watches SET table_id = $4
+       WHERE (service, kind, name) = ($1, 'table', $2) AND settings = $3::text::jsonb AND table_id IS NULL)
+     SELECT FROM archive.watches WHERE (service, kind, name) = ($1, 'table', $2)`,
     [lease.service, lease.name, jsonText(lease.settings), tableId],
   );
+  return watches.length > 0;
 }

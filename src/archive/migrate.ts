@@ -33,11 +33,12 @@ export async function assertMigrated(database: Queryable): Promise<void> {
 }
 
 export async function missingMigrations(database: Queryable): Promise<string[]> {
-  const exists = "SELECT 1 FROM pg_tables WHERE schemaname = 'archive' AND tablename = 'migrations'";
-  const rows =
-    (await database.query(exists)).length > 0
-      ? await database.query<{ name: string }>("SELECT name FROM archive.migrations")
-      : [];
+  // Readers may see only the view, and the first migrations come before it.
+  const [list] = await database.query<{ schema: "audit" | "archive" }>(
+    `SELECT nspname AS schema FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+     WHERE relname = 'migrations' AND nspname IN ('audit', 'archive') ORDER BY nspname = 'archive' LIMIT 1`,
+  );
+  const rows = list ? await database.query<{ name: string }>(`SELECT name FROM ${list.schema}.migrations`) : [];
   const applied = rows.map(({ name }) => name);
   const known = await migrationNames();
   const breaking = applied.find((name) => name.endsWith(BREAKING) && !known.includes(name));
@@ -50,11 +51,12 @@ export async function missingMigrations(database: Queryable): Promise<string[]> 
   return known.filter((name) => !applied.includes(name));
 }
 
-async function assertSuitable(transaction: Transaction): Promise<void> {
-  const [server] = await transaction.query<{ version: number; encoding: string }>(
+/** Returns the server's major version. */
+export async function assertSuitable(database: Queryable): Promise<number> {
+  const [server] = await database.query<{ version: number; encoding: string }>(
     "SELECT current_setting('server_version_num')::integer / 10000 AS version, getdatabaseencoding()::text AS encoding",
   );
-  if (server && server.version >= 14 && server.encoding === "UTF8") return;
+  if (server && server.version >= 14 && server.encoding === "UTF8") return server.version;
   throw new AuditError(
     "unsupported",
     `The archive needs Postgres 14 or later and a database with ENCODING 'UTF8'. This is Postgres ${server?.version} with ${server?.encoding}.`,

@@ -50,6 +50,7 @@ export async function saveTable(
   settings: TableSettings,
   description: TableDescription,
   maskKeyCheck: string | null,
+  signal?: AbortSignal,
 ): Promise<ArchivedTable> {
   return database.transaction(async (transaction) => {
     await transaction.query("SELECT pg_advisory_xact_lock(hashtext('delta-audit enrol'), hashtext(lower($1)))", [
@@ -61,7 +62,7 @@ export async function saveTable(
        VALUES ($1, $2, $3, $4::text::jsonb, $5::text::jsonb, $6, $7)
        ON CONFLICT (lower(name)) DO UPDATE
        SET location = $2, source = $3, settings = excluded.settings, description = excluded.description, key_columns = $6,
-         mask_key_check = coalesce(t.mask_key_check, $7), baseline_declined_rows = NULL, baseline_retry_at = NULL
+         mask_key_check = coalesce(t.mask_key_check, $7), baseline_declined_rows = NULL
        RETURNING ${COLUMNS}`,
       [
         settings.name,
@@ -74,12 +75,7 @@ export async function saveTable(
       ],
     )) as [ArchivedTable];
     // New settings may be the cure that a stuck version was waiting for.
-    await transaction.query(
-      `UPDATE archive.commits SET retry_at = NULL WHERE id IN (
-         SELECT id FROM archive.commits WHERE table_id = $1 AND status = 'pending' AND retry_at IS NOT NULL
-         FOR NO KEY UPDATE SKIP LOCKED)`,
-      [table.id],
-    );
+    await endBackOff(transaction, table);
     if (old && old.settings.capture !== "all" && settings.capture === "all") {
       await transaction.query(
         `UPDATE archive.commits SET owes_baseline = true WHERE (table_id, generation) = ($1, $2)
@@ -96,7 +92,21 @@ export async function saveTable(
     );
     await recordCoverage(transaction, settings, "watched", null);
     return table;
-  });
+  }, signal);
+}
+
+/** Makes the table's pending versions and its baseline due now. */
+export async function endBackOff(database: Queryable, table: ArchivedTable): Promise<void> {
+  await database.query(
+    "UPDATE archive.tables SET baseline_retry_at = NULL WHERE id = $1 AND baseline_retry_at IS NOT NULL",
+    [table.id],
+  );
+  await database.query(
+    `UPDATE archive.commits SET retry_at = NULL WHERE id IN (
+       SELECT id FROM archive.commits WHERE table_id = $1 AND status = 'pending' AND retry_at IS NOT NULL
+       FOR NO KEY UPDATE SKIP LOCKED)`,
+    [table.id],
+  );
 }
 
 export async function saveDescription(

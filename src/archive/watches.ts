@@ -98,8 +98,8 @@ export interface Unwatched {
 }
 
 /** Records that tables are not watched, unless another service watches them, or `sync` does and this service never did. */
-export async function recordUnwatched(transaction: Transaction, tables: Unwatched[]): Promise<void> {
-  await transaction.query(
+export async function recordUnwatched(database: Queryable, tables: Unwatched[]): Promise<void> {
+  await database.query(
     `SELECT archive.record_coverage(u.name, u.location, u.state, u.reason, '{}')
      FROM jsonb_to_recordset($1::text::jsonb) AS u (name text, location text, state text, reason text, "wasOurs" boolean)
      LEFT JOIN archive.coverage c ON lower(c.name) = lower(u.name) AND c.ended_at IS NULL
@@ -125,4 +125,15 @@ export async function saveMatches(
 export async function watchedSchedules(database: Queryable, service: string): Promise<string[]> {
   const sql = "SELECT DISTINCT settings ->> 'schedule' AS schedule FROM archive.watches WHERE service = $1";
   return (await database.query<{ schedule: string }>(sql, [service])).map(({ schedule }) => schedule);
+}
+
+/** What was to be watched and is not in `audit.tables`: refused tables, and a service's failing patterns and matches. */
+export async function unarchived(database: Queryable): Promise<{ name: string; error: string }[]> {
+  return database.query(
+    `SELECT DISTINCT ON (name) * FROM (
+       SELECT name, error FROM audit.watches WHERE kind <> 'verify' AND error IS NOT NULL
+       UNION ALL
+       SELECT table_name, reason FROM audit.coverage WHERE state = 'refused' AND ended_at IS NULL) failing
+     WHERE lower(name) NOT IN (SELECT lower(name) FROM audit.tables) ORDER BY name`,
+  );
 }

@@ -11,6 +11,9 @@ import { retryDelaySeconds, stopsTheTable } from "./retry-policy.js";
 /** The most versions that share one diff and one transaction. */
 export const LONGEST_RUN = 500;
 
+/** A version that keeps failing as if the source were down, say by a time-out, may itself be the cause. */
+const SUSPECT_AFTER_ATTEMPTS = 2;
+
 export interface CaptureOutcome {
   captured: Batch[];
   gaps: RecordedGap[];
@@ -34,7 +37,8 @@ export async function capture(
   const { database, telemetry } = context;
   const table = { ...current, generation: commits[0]?.generation ?? current.generation };
   const outcome: CaptureOutcome = { captured: [], gaps: [], failures: [], stopped: false };
-  let longest = LONGEST_RUN;
+  let longest = (commits[0]?.attempts ?? 0) < SUSPECT_AFTER_ATTEMPTS ? LONGEST_RUN : 1;
+  let hasSuspect = false;
   for (let rest = commits, first; (first = rest[0]);) {
     const { version } = first;
     const run = rest.slice(0, longest).filter((commit, index) => commit.version === version + index);
@@ -71,7 +75,10 @@ export async function capture(
       // A gap that is tried again, and is still lost, stays as it is.
       if (!(error instanceof LossError) || first.status === "gap") outcome.failures.push({ version, error });
       if (!(error instanceof LossError)) {
-        outcome.stopped = stopsTheTable(error);
+        const isSuspect: boolean =
+          !hasSuspect && error.kind === "unreachable" && run.length === 1 && first.attempts >= SUSPECT_AFTER_ATTEMPTS;
+        hasSuspect ||= isSuspect;
+        outcome.stopped = stopsTheTable(error) && !isSuspect;
         telemetry.failed(error.kind);
         await recordFailure(database, outcome.stopped ? rest : run, error, retryDelaySeconds(error, first.attempts));
         if (outcome.stopped) break;

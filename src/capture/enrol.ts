@@ -13,7 +13,7 @@ import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
 import { columnPaths, Masks, matchesPattern, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
-import type { DiscoveredTable } from "../model/source.js";
+import type { DiscoveredTable, TableDescription } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
 import { checkMaskKey } from "./table-rules.js";
@@ -104,23 +104,38 @@ export async function enrol(
       await recordCoverage(database, settings, "watched", null);
       return known;
     }
-    const description = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) => {
-      if (known) await assertSameTable(context, known, settings, signal);
-      return (await context.sources.of(settings, signal)).describe(settings, signal);
-    });
-    const earlier = known ? [known.description.schema, ...(await archivedSchemas(database, known))] : [];
-    checkColumns(
-      settings,
-      [description.schema, ...earlier],
-      known ? await renamesOf(database, known) : [],
-      known?.settings,
+    const description = await vet(context, settings, known, parent);
+    return await withTimeout(parent, POLL_TIMEOUT_SECONDS, (signal) =>
+      saveTable(database, settings, description, maskKeyCheck, signal),
     );
-    return await saveTable(database, settings, description, maskKeyCheck);
   } catch (thrown) {
     const error = toAuditError(thrown);
     if (!known && needsAPerson(error.kind)) await recordCoverage(database, settings, "refused", error.message);
     throw error;
   }
+}
+
+/** Describes the table, and fails if these settings don't fit it or what the archive holds under its name. */
+export async function vet(
+  context: CaptureContext,
+  settings: TableSettings,
+  known: ArchivedTable | null,
+  parent: AbortSignal,
+): Promise<TableDescription> {
+  const { database } = context;
+  checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
+  const description = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) => {
+    if (known) await assertSameTable(context, known, settings, signal);
+    return (await context.sources.of(settings, signal)).describe(settings, signal);
+  });
+  const earlier = known ? [known.description.schema, ...(await archivedSchemas(database, known))] : [];
+  checkColumns(
+    settings,
+    [description.schema, ...earlier],
+    known ? await renamesOf(database, known) : [],
+    known?.settings,
+  );
+  return description;
 }
 
 /** The first of `schemas` is the current one. A mask that the table had `before` has been checked already. */

@@ -30,4 +30,32 @@ export function defineArchiving(program: Command, dispatch: Dispatch): void {
     .argument("[name...]", "only these tables")
     .addOption(formatOption())
     .action(dispatch(() => import("./commands/status.js")));
+  program
+    .command("check")
+    .description("test the config, Postgres, Redis and each table, and estimate what enrolling stores")
+    .argument("[table...]", "only these; without them or --config, the archive's tables")
+    .option("--config <file>", "the tables and their settings")
+    .addOption(formatOption())
+    .action(dispatch(() => import("./commands/check.js")));
+  program
+    .command("retry")
+    .description("try a table's gaps and stuck versions again, now")
+    .argument("<name>", "the table's name in the archive")
+    .argument("[version]", "only this version, or a range such as 7-12")
+    .option("--config <file>", "first take the table's settings from this file, such as a raised limit")
+    .action(dispatch(() => import("./commands/retry.js")));
+  program
+    .command("skip")
+    .description("give up a pending version, or the rescue of a retention gap, on the record")
+    .argument("<name>", "the table's name in the archive")
+    .argument("<version>", "a version, or a range such as 7-12")
+    .requiredOption("--reason <text>", "why")
+    .action(dispatch(() => import("./commands/skip.js")));
+  program
+    .command("safe-to-vacuum")
+    .description("poll a table, and exit 0 only if a VACUUM can take nothing from the archive")
+    .argument("<name>", "the table's name in the archive")
+    .option("--wait", "wait for the service to catch up")
+    .option("--timeout <duration>", "the longest that --wait waits", "1h")
+    .action(dispatch(() => import("./commands/safe-to-vacuum.js")));
 }

@@ -2,6 +2,7 @@
 import { Gauge, Registry } from "prom-client";
 import type { Queryable } from "../archive/database.js";
 import { archiveGauges, type TableGauges, tableGauges } from "../archive/gauges.js";
+import { lastVerifyRun } from "../archive/verify-runs.js";
 import { ERROR_KINDS, needsAPerson } from "../model/errors.js";
 
 const PER_TABLE: Record<Exclude<keyof TableGauges, "table">, [name: string, help: string]> = {
@@ -45,5 +46,14 @@ export async function archiveMetrics(
   const queue = gauge("queue_jobs", "Jobs in Redis.", "state");
   for (const [state, count] of Object.entries<number>(jobs)) queue.set({ state }, count);
   gauge("archive_size_bytes", "The archive's tables and indexes.").set(archive.sizeBytes);
+  if (archive.verifyDue !== null) {
+    const run = await lastVerifyRun(database);
+    const lastRun = (run?.finishedAt.getTime() ?? 0) / 1000;
+    gauge("verify_last_run_timestamp_seconds", "When the last scheduled verify ended; 0 if none has.").set(lastRun);
+    gauge("verify_due_timestamp_seconds", "The first scheduled time after that.").set(archive.verifyDue);
+    gauge("verify_failed", "1 if the last scheduled verify failed.").set(
+      run?.failed || archive.verifyCouldNotRun ? 1 : 0,
+    );
+  }
   return registry;
 }

@@ -2,10 +2,12 @@
 import { createHash } from "node:crypto";
 import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/leases.js";
 import { confirmConfig, saveConfig, type Watch, watchedSchedules } from "../archive/watches.js";
-import type { CaptureContext } from "../capture/context.js";
+import { type CaptureContext, withTimeout } from "../capture/context.js";
+import { POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { retryDelaySeconds } from "../capture/retry-policy.js";
 import { toAuditError } from "../model/errors.js";
 import type { Settings, VerifySettings } from "../model/settings.js";
+import type { LogFields } from "../model/telemetry.js";
 import { Cron } from "./cron.js";
 import { complainer, Loop } from "./loop.js";
 import type { CaptureQueue } from "./queue.js";
@@ -27,7 +29,6 @@ export class Scheduler {
   private readonly running = new Map<Lease, Promise<void>>();
   private readonly complain: (error: unknown) => void;
   private hasSavedConfig = false;
-  private mayVerify = true;
 
   constructor(
     private readonly context: CaptureContext,
@@ -66,10 +67,12 @@ export class Scheduler {
     const config = { tables: this.settings.tables, verify: this.settings.verify };
     const hash = createHash("sha256").update(JSON.stringify(config)).digest("hex");
     if (!this.hasSavedConfig || !(await confirmConfig(database, this.service, hash))) {
-      await database.transaction(async (transaction) => {
-        await saveConfig(transaction, this.service, hash, config);
-        await refreshWatches(transaction, this.service, telemetry);
-      }, stop);
+      await withTimeout(stop, POLL_TIMEOUT_SECONDS, (signal) =>
+        database.transaction(async (transaction) => {
+          await saveConfig(transaction, this.service, hash, config);
+          await refreshWatches(transaction, this.service, telemetry);
+        }, signal),
+      );
       this.hasSavedConfig = true;
       this.leasing.wake();
     }
@@ -93,7 +96,7 @@ export class Scheduler {
     const shared = Math.ceil(pollConcurrency * 0.75) - polls.filter(({ via }) => via !== "storage").length;
     const started = await start(["table", "pattern"], Math.min(free, shared));
     if (started >= shared) await start(["table", "pattern"], free - started, true);
-    if (this.settings.verify && this.mayVerify) await start(["verify"], 1);
+    if (this.settings.verify) await start(["verify"], 1);
     return 1;
   }
 
@@ -107,7 +110,6 @@ export class Scheduler {
     const renewal = setInterval(renew, (jobLockSeconds * 1000) / 3);
     stop.addEventListener("abort", abort);
     if (stop.aborted) abort();
-    if (lease.kind === "verify") this.mayVerify = false;
     try {
       await releaseLease(database, lease, await this.attempt(lease, controller.signal));
     } catch (error) {
@@ -115,7 +117,6 @@ export class Scheduler {
     } finally {
       clearInterval(renewal);
       stop.removeEventListener("abort", abort);
-      if (lease.kind === "verify") this.mayVerify = true;
       this.running.delete(lease);
       this.leasing.wake();
     }
@@ -134,8 +135,8 @@ export class Scheduler {
       if (signal.aborted) return null;
       const error = toAuditError(thrown);
       telemetry.failed(error.kind);
-      const subject = lease.kind === "verify" ? { task: "verify" } : { task: "poll", table: lease.name };
-      telemetry.log("error", error.message, { task: subject.task, table: subject.table ?? null, kind: error.kind });
+      const subject: LogFields = lease.kind === "verify" ? { task: "verify" } : { task: "poll", table: lease.name };
+      telemetry.log("error", error.message, { ...subject, kind: error.kind });
       const backOff = Date.now() + 1000 * retryDelaySeconds(error, lease.failures);
       return {
         error: error.message,

@@ -2,15 +2,15 @@
 import { retryLostBaseline } from "../archive/baselines.js";
 import type { RecordedGap } from "../archive/history.js";
 import { type Lease, recordEnrolment } from "../archive/leases.js";
-import { findTable, recordPoll } from "../archive/tables.js";
-import { lockWatches, saveMatches } from "../archive/watches.js";
+import { endBackOff, findTable, recordPoll } from "../archive/tables.js";
+import { lockWatches, recordUnwatched, saveMatches } from "../archive/watches.js";
 import type { CaptureContext } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
 import { poll } from "../capture/poll.js";
 import { toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
 import { silentTelemetry, type Telemetry } from "../model/telemetry.js";
-import { refreshWatches } from "./watch-list.js";
+import { LEFT_THE_CONFIG, refreshWatches } from "./watch-list.js";
 
 /** Calls `onWork` if there may be something new to capture. */
 export async function pollTable(
@@ -26,7 +26,11 @@ export async function pollTable(
     if (known) await recordPoll(database, known, error);
     throw error;
   });
-  await recordEnrolment(database, lease, table.id);
+  if (!(await recordEnrolment(database, lease, table.id))) {
+    // It left while it was being enrolled, which has marked it as watched again.
+    const { name, location } = lease.settings;
+    return recordUnwatched(database, [{ name, location, state: "removed", reason: LEFT_THE_CONFIG, wasOurs: true }]);
+  }
   // The scheduler counts the failure, whichever step it came from.
   const uncounted = { ...telemetry, failed: silentTelemetry.failed };
   const { found, gaps, error } = await poll({ ...context, telemetry: uncounted }, table, signal);
@@ -37,6 +41,10 @@ export async function pollTable(
     onWork();
   }
   if (error) throw error;
+  if (lease.failures === 0) return;
+  // The source is back, so what failed meanwhile need not sit out its back-off.
+  await endBackOff(database, table);
+  onWork();
 }
 
 export async function expandPattern(

@@ -7,7 +7,7 @@ import { isPattern, locationKey, type TableSettings } from "../model/settings.js
 import type { Telemetry } from "../model/telemetry.js";
 import { nextTimes } from "./cron.js";
 
-const LEFT_THE_CONFIG = "It is no longer in the config.";
+export const LEFT_THE_CONFIG = "It is no longer in the config.";
 const VANISHED = "Its pattern no longer finds it: it was dropped, moved or hidden.";
 
 export async function refreshWatches(transaction: Transaction, service: string, telemetry: Telemetry): Promise<void> {

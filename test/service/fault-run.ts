@@ -14,17 +14,17 @@ import { WrittenRecord } from "./written-record.js";
 
 /** How often each is drawn. The slow ones wait for their effect. */
 const WEIGHTS = {
-  "kill -9 of a worker": 6,
-  "kill -9 of a worker in mid-COPY": 4,
-  "kill -9 of a scheduler": 9,
-  FLUSHALL: 24,
-  "eviction of Redis keys": 14,
-  "Redis restart": 12,
-  "Postgres crash": 7,
-  "cut connections to Postgres": 12,
-  "worker frozen in mid-COPY": 3,
-  "full spill disk": 3,
-  "VACUUM in mid-capture": 6,
+  "kill -9 of a worker": 5,
+  "kill -9 of a worker in mid-COPY": 3,
+  "kill -9 of a scheduler": 6,
+  FLUSHALL: 56,
+  "eviction of Redis keys": 42,
+  "Redis restart": 28,
+  "Postgres crash": 14,
+  "cut connections to Postgres": 38,
+  "worker frozen in mid-COPY": 2,
+  "full spill disk": 2,
+  "VACUUM in mid-capture": 4,
 };
 type Fault = keyof typeof WEIGHTS;
 export const FAULTS = Object.keys(WEIGHTS) as Fault[];
@@ -36,7 +36,11 @@ interface Replica {
 }
 
 /** Every kind of fault comes once, and then `count` in all are drawn. */
-export async function runFaults(seed: number, count: number, onFault: (done: number, fault: Fault) => void = () => undefined) {
+export async function runFaults(
+  seed: number,
+  count: number,
+  onFault: (done: number, fault: Fault) => void = () => undefined,
+) {
   const stack = await startStack();
   const writer = startWriter("delta-rs");
   const spill = smallDisk(stack.env.DELTA_AUDIT_SPILL_DIR);
@@ -56,7 +60,10 @@ export async function runFaults(seed: number, count: number, onFault: (done: num
       const tap = await startTap(stack.postgres.url);
       replicas.push({ role, tap, service: stack.serve(role, { DATABASE_URL: tap.url }) });
     }
-    await until("the tables are enrolled", async () => (await stack.query("SELECT FROM audit.tables WHERE archived_version = 0")).length === 3);
+    await until(
+      "the tables are enrolled",
+      async () => (await stack.query("SELECT FROM audit.tables WHERE archived_version = 0")).length === 3,
+    );
 
     const writing = (async () => {
       for (let step = 0; isWriting; step++) await Promise.all([records[step % 3]!.step(), sleep(400)]);
@@ -99,7 +106,9 @@ export async function runFaults(seed: number, count: number, onFault: (done: num
 
 function misbehaviour(service: Service) {
   return [
-    ...(service.isRunning() ? [] : [`A process ended by itself (${service.child.exitCode ?? service.child.signalCode})`]),
+    ...(service.isRunning()
+      ? []
+      : [`A process ended by itself (${service.child.exitCode ?? service.child.signalCode})`]),
     ...service.strayLines.map((line) => `No JSON: ${line}`),
     ...service.logs.filter(({ kind }) => kind === "internal" || kind === "corrupt").map((line) => JSON.stringify(line)),
   ];
@@ -113,7 +122,11 @@ function faultsOn(
   problems: string[],
 ): Record<Fault, (dice: number) => Promise<unknown>> {
   const workers = replicas.slice(0, 2);
-  const started = ({ service }: Replica) => until("it has started", () => !service.isRunning() || service.logs.some(({ msg }) => msg === "Started.") || service.logs.length > 1000);
+  const started = ({ service }: Replica) =>
+    until(
+      "it has started",
+      () => !service.isRunning() || service.logs.some(({ msg }) => msg === "Started.") || service.logs.length > 1000,
+    );
   async function kill(replica: Replica) {
     await started(replica);
     problems.push(...misbehaviour(replica.service));
@@ -144,7 +157,8 @@ function faultsOn(
     FLUSHALL: () => withRedis((redis) => redis.flushall()),
     "eviction of Redis keys": (dice) =>
       withRedis(async (redis) => {
-        for (const [place, key] of (await redis.keys("*")).sort().entries()) if ((dice >> place % 10) & 1) await redis.del(key);
+        for (const [place, key] of (await redis.keys("*")).sort().entries())
+          if ((dice >> (place % 10)) & 1) await redis.del(key);
       }),
     async "Redis restart"(dice) {
       await stack.redis.stop("SIGKILL");
@@ -169,7 +183,8 @@ function faultsOn(
       await Promise.all(workers.map(started));
       const since = new Date().toISOString();
       const free = spill.fill(workers.map(({ service }) => service.child.pid!));
-      const hasFailed = ({ service }: Replica) => service.logs.some(({ kind, time }) => kind === "spill" && time >= since);
+      const hasFailed = ({ service }: Replica) =>
+        service.logs.some(({ kind, time }) => kind === "spill" && time >= since);
       await until("a capture finds the disk full", () => workers.some(hasFailed), 180).finally(free);
     },
     async "VACUUM in mid-capture"(dice) {
@@ -189,7 +204,8 @@ function smallDisk(folder: string) {
   const ballast = join(folder, "ballast");
   return {
     fill(pids: number[]) {
-      const limit = (bytes: string) => pids.forEach((pid) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]));
+      const limit = (bytes: string) =>
+        pids.forEach((pid) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]));
       if (!isMounted) return (limit("0"), () => limit("unlimited"));
       const topUp = () => {
         try {

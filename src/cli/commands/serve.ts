@@ -14,12 +14,14 @@ import type { Telemetry } from "../../model/telemetry.js";
 import { archiveMetrics } from "../../monitoring/archive-metrics.js";
 import { startMonitoring } from "../../monitoring/server.js";
 import { serviceTelemetry } from "../../monitoring/telemetry.js";
+import { nextTimes } from "../../scheduler/cron.js";
 import { complainer } from "../../scheduler/loop.js";
 import { CaptureQueue } from "../../scheduler/queue.js";
 import { Scheduler, type Verify } from "../../scheduler/scheduler.js";
 import { type Invocation, interruptible } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
 import { withContext } from "../open-context.js";
+import { runScheduledVerify } from "../scheduled-verify.js";
 import { listenAddress, logLevel, queueAddress } from "../service-environment.js";
 
 type Role = "all" | "scheduler" | "worker";
@@ -37,6 +39,8 @@ export async function run({ config, role, dataDir }: Invocation & { config: stri
   if (!environment.databaseUrl && role !== "all") {
     throw new AuditError("usage", `--role ${role} shares the archive with other processes, so it needs DATABASE_URL.`);
   }
+  for (const schedule of new Set([...settings.tables, settings.verify ?? []].flat().map((s) => s.schedule)))
+    nextTimes(schedule, 1);
   const [schedules, works] = [role !== "worker", role !== "scheduler"];
   const registry = new Registry();
   const telemetry = serviceTelemetry(registry, { version: ownVersion(), role }, logLevel(process.env));
@@ -69,7 +73,7 @@ export async function run({ config, role, dataDir }: Invocation & { config: stri
   const finished = withContext(database, telemetry, async (context) => {
     await migrateWhenPossible(database, telemetry, stop);
     if (stop.aborted) return;
-    const verify: Verify = () => Promise.reject(new AuditError("unsupported", "This build has no scheduled verify."));
+    const verify: Verify = (verifySettings, signal) => runScheduledVerify(context, verifySettings, process.env, signal);
     telemetry.log("info", "Started.");
     await Promise.all([
       schedules && new Scheduler(context, settings, queue, verify).run(stop),

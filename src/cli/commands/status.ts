@@ -1,8 +1,9 @@
 import { pagesOf } from "../../archive/cursor.js";
 import { listedTable, statusQuery } from "../../archive/listings.js";
+import { unarchived } from "../../archive/watches.js";
 import { type Format, writeListing } from "../../report/listing.js";
 import { writeStatus } from "../../report/status.js";
-import { painterFor } from "../../report/terminal.js";
+import { painterFor, plain, write } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
 import { readArchive } from "../open-archive.js";
@@ -16,6 +17,10 @@ export async function run(invocation: Invocation<[names: string[]]> & { format: 
     if (invocation.format === "table")
       await writeStatus(process.stdout, await transaction.query(sql, parameters), new Date(), paint);
     else await writeListing(process.stdout, pagesOf(transaction, sql, parameters), invocation.format, paint);
+    for (const { name, error } of names.length > 0 ? [] : await unarchived(transaction)) {
+      const out = invocation.format === "table" ? process.stdout : process.stderr;
+      await write(out, `\n${paint("red", plain(name))} is not archived: ${plain(error)}\n`);
+    }
   });
   return EXIT.done;
 }

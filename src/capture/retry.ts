@@ -1,0 +1,65 @@
+// `retry`: gaps and pending versions are tried now, whatever their back-off.
+import { commitsOf, countPending } from "../archive/commits.js";
+import type { ArchivedTable } from "../archive/tables.js";
+import { waiveRescue } from "../archive/vacuum-safety.js";
+import { LossError } from "../model/errors.js";
+import { takeBaselines } from "./baseline.js";
+import { capture, LONGEST_RUN } from "./capture.js";
+import type { CaptureContext } from "./context.js";
+import { poll } from "./poll.js";
+import type { SyncOutcome } from "./sync.js";
+
+export interface VersionRange {
+  from: number;
+  to: number;
+}
+
+/** A gap that is still lost is among the outcome's failures. */
+export async function retry(
+  context: CaptureContext,
+  enrolled: ArchivedTable,
+  range: VersionRange | null,
+  signal: AbortSignal,
+): Promise<SyncOutcome> {
+  const { database } = context;
+  // The poll finds a table that was created again, whose versions must not fill this one's gaps.
+  const { table, gaps, error } = await poll(context, enrolled, signal);
+  if (error) throw error;
+  const outcome: SyncOutcome = {
+    name: table.name,
+    captured: 0,
+    inserted: 0,
+    updated: 0,
+    deleted: 0,
+    pending: 0,
+    gaps,
+    baselines: [],
+    failures: [],
+  };
+  let stopped = false;
+  for (const status of ["gap", "pending"] as const) {
+    for (let from = range?.from ?? 0; !stopped;) {
+      const commits = await commitsOf(database, table, { status, from, to: range?.to, limit: 4 * LONGEST_RUN });
+      if (commits.length === 0) break;
+      const result = await capture(context, table, commits, signal);
+      for (const batch of result.captured) {
+        outcome.captured++;
+        for (const count of ["inserted", "updated", "deleted"] as const) outcome[count] += batch[count];
+      }
+      outcome.gaps = outcome.gaps.concat(result.gaps);
+      outcome.failures.push(...result.failures);
+      for (const { version, error: failure } of result.failures) {
+        if (!(failure instanceof LossError) || failure.reason === "retention") continue;
+        const ids = commits.filter((commit) => commit.version === version).map(({ id }) => id);
+        await waiveRescue(database, ids, failure.message);
+      }
+      stopped = result.stopped;
+      from = (commits.at(-1)?.version ?? 0) + 1;
+    }
+  }
+  const baselines = stopped ? null : await takeBaselines(context, table, false, signal);
+  outcome.baselines = baselines?.taken ?? [];
+  if (baselines?.error && !(baselines.error instanceof LossError)) outcome.failures.push({ error: baselines.error });
+  outcome.pending = await countPending(database, table);
+  return outcome;
+}

@@ -1,0 +1,34 @@
+// The arguments of the commands that act on one archived table.
+import { commitsOf, type StoredCommit } from "../archive/commits.js";
+import type { Queryable } from "../archive/database.js";
+import { listedTable } from "../archive/listings.js";
+import { assertMigrated } from "../archive/migrate.js";
+import { type ArchivedTable, findTable } from "../archive/tables.js";
+import type { VersionRange } from "../capture/retry.js";
+import { AuditError } from "../model/errors.js";
+import { versionRange } from "../report/terminal.js";
+
+export async function namedTable(database: Queryable, name: string): Promise<ArchivedTable> {
+  await assertMigrated(database);
+  return (await findTable(database, (await listedTable(database, name)).name)) as ArchivedTable;
+}
+
+/** `7`, or `7-12`. */
+export function parseVersions(text: string): VersionRange {
+  const [, from, to = from] = /^\s*v?(\d{1,15})(?:\s*(?:-|\.\.)\s*v?(\d{1,15}))?\s*$/i.exec(text) ?? [];
+  if (from !== undefined && Number(from) <= Number(to)) return { from: Number(from), to: Number(to) };
+  throw new AuditError("usage", "A version is a whole number such as 7, or a range such as 7-12.");
+}
+
+export async function commitsIn(
+  database: Queryable,
+  table: ArchivedTable,
+  range: VersionRange,
+): Promise<StoredCommit[]> {
+  const commits = await commitsOf(database, table, range);
+  if (commits.length > 0) return commits;
+  throw new AuditError(
+    "not_found",
+    `The archive of ${table.name} has no ${versionRange(range.from, range.to)}. "delta-audit commits" lists its versions.`,
+  );
+}
