@@ -1,10 +1,11 @@
 import { firstUnreadVersion, lastCommit } from "../archive/commits.js";
 import { betweenErasures } from "../archive/erasures.js";
 import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/history.js";
-import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/tables.js";
+import { type ArchivedTable, recordPoll, renamesOf, saveDescription, tableById } from "../archive/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { scrubHistory } from "./scrub-history.js";
+import { assertMasksFollow } from "./table-rules.js";
 
 /** For each call to the source. A stopped warehouse can take minutes to start. */
 export const POLL_TIMEOUT_SECONDS = 900;
@@ -73,6 +74,8 @@ async function catchUp(
     );
   }
   if (!table.descriptionIsStale) return;
-  await saveDescription(database, table, await source.describe(table.settings, signal));
+  const description = await source.describe(table.settings, signal);
+  assertMasksFollow(table, await renamesOf(database, table), description.schema);
+  await saveDescription(database, table, description);
   outcome.table = (await tableById(database, table.id)) ?? table;
 }

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import { erasuresOf } from "../archive/erasures.js";
 import { type ArchivedTable, renamesOf } from "../archive/tables.js";
 import { AuditError } from "../model/errors.js";
-import { Masks, type Rename } from "../model/masks.js";
+import { Masks, type Rename, renamesBetween } from "../model/masks.js";
 import { fieldIndex, nesting, sameName, type Schema } from "../model/schema.js";
 import type { TableSettings } from "../model/settings.js";
 import type { StagedRows } from "../model/source.js";
@@ -57,7 +57,10 @@ export class TableRules {
         `A column is nested ${depth} deep, more than maxNesting (${limit}). Raise that setting.`,
       );
     }
-    return maskRows(rows, this.masks, this.maskKey);
+    if (this.masks.isEmpty) return rows;
+    // A rename may lie in a gap, or before the archive's start.
+    const renames = [...this.renames, ...renamesBetween(rows.schema, this.table.description.schema)];
+    return maskRows(rows, new Masks(this.table.settings.mask, renames), this.maskKey);
   }
 
   /** The key's places in a version's schema, whatever its columns were called then. Empty if one is not there. */
@@ -74,6 +77,22 @@ export class TableRules {
       return candidates.map((candidate) => fieldIndex(schema, candidate)).find((index) => index >= 0) ?? -1;
     });
     return key.includes(-1) ? [] : key;
+  }
+}
+
+/**
+ * Refuses a new schema in which a masked column has a name that no mask would reach. The old schema then stays in the
+ * archive, and captures go on masking the column by it.
+ */
+export function assertMasksFollow(table: ArchivedTable, renames: Rename[], schema: Schema): void {
+  const masks = new Masks(table.settings.mask, renames);
+  for (const { from, to } of renamesBetween(table.description.schema, schema)) {
+    const kind = masks.kindOf([from]);
+    if (kind === null || masks.kindOf([to]) !== null) continue;
+    throw new AuditError(
+      "usage",
+      `The masked column "${from}" is now called "${to}", and the commit that renamed it is not in the archive. Give "${to}" the mask "${kind}" too.`,
+    );
   }
 }
 

@@ -1,4 +1,4 @@
-import { type DataType, type Schema } from "./schema.js";
+import { childTypes, type DataType, isStruct, type Schema } from "./schema.js";
 import type { MaskKind } from "./settings.js";
 
 /** A RENAME COLUMN commit. Paths are dotted, as the history gives them, without quoting. */
@@ -59,6 +59,23 @@ export function columnPaths(type: DataType, prefix = ""): string[] {
   if (type.type === "array") return columnPaths(type.elementType, prefix);
   if (type.type === "map") return [...columnPaths(type.keyType, prefix), ...columnPaths(type.valueType, prefix)];
   return type.fields.flatMap(({ name, type }) => [prefix + name, ...columnPaths(type, `${prefix}${name}.`)]);
+}
+
+/** The renames that column mapping shows between two schemas, whether or not a commit in the archive names them. */
+export function renamesBetween(before: Schema, after: Schema): Rename[] {
+  const earlier = new Map(physicalPaths(before));
+  return physicalPaths(after).flatMap(([physical, to]) => {
+    const from = earlier.get(physical);
+    return from === undefined || from === to ? [] : { version: 0, from, to };
+  });
+}
+
+function physicalPaths(type: DataType, physical = "", logical = ""): [string, string][] {
+  if (!isStruct(type)) return childTypes(type).flatMap((child) => physicalPaths(child, physical, logical));
+  return type.fields.flatMap(({ name, physicalName = name, type }): [string, string][] => [
+    [physical + physicalName, logical + name],
+    ...physicalPaths(type, `${physical}${physicalName}.`, `${logical}${name}.`),
+  ]);
 }
 
 // Spark names the steps into an array or a map in a rename's path.

@@ -1,0 +1,101 @@
+// Tables to mask and erase, and the ways to do it without a process for each step.
+import { createHmac } from "node:crypto";
+import { join } from "node:path";
+import { beforeAll, expect } from "@jest/globals";
+import { reading } from "../../src/archive/cursor.js";
+import { erase } from "../../src/archive/erase.js";
+import { storedTables } from "../../src/archive/recompute-chain.js";
+import { recomputeTable } from "../../src/archive/recompute.js";
+import { findTable } from "../../src/archive/tables.js";
+import { compareWithSource } from "../../src/capture/compare-source.js";
+import { syncTable } from "../../src/capture/sync.js";
+import { columnTarget, subjectTarget } from "../../src/cli/erasure-target.js";
+import { LossError } from "../../src/model/errors.js";
+import type { Source } from "../../src/model/source.js";
+import { Watched } from "../capture/watcher.js";
+import { Fixture } from "../fixtures/fixture.js";
+import { createArchive, never, settingsOf, type TestArchive } from "../support/archive.js";
+import { scratchFolder } from "../support/cleanup.js";
+
+/** The fixture that write_patients.py makes, which says what each version does. */
+export const PATIENTS = "../../privacy/patients";
+export const MASK_KEY = "a key for tests, which guards nothing";
+/** Any value of the patient 700001. */
+export const QUOKKA = /quokka|\b700001\b|901-55-4321/i;
+
+export const hashOf = (text: string, key = MASK_KEY) => createHmac("sha256", key).update(text).digest("hex");
+
+export class Guarded extends Watched {
+  async archived() {
+    return (await findTable(this.archive.database, this.name))!;
+  }
+
+  /** `what` is a key such as `id=7`, or `{ column }`. */
+  async erase(what: string | { column: string }, { reason = "a request", apply = true } = {}) {
+    const table = await this.archived();
+    return this.archive.database.transaction(async (transaction) => {
+      const target =
+        typeof what === "string"
+          ? await subjectTarget(transaction, table, [what], this.archive.context.maskKey)
+          : await columnTarget(transaction, table, what.column);
+      return erase(transaction, table, target, { reason, apply });
+    });
+  }
+
+  /** Syncs through a source that refuses every diff after version 0, as a warehouse does for a quiet table. */
+  syncQuietly() {
+    const { context } = this.archive;
+    const refusing = (source: Source): Source =>
+      Object.assign(Object.create(source), {
+        diff: (...[table, commits, workspace]: Parameters<Source["diff"]>) =>
+          commits[0]!.version === 0
+            ? source.diff(table, commits.slice(0, 1), workspace)
+            : Promise.reject(new LossError("retention", "Time travel is refused.")),
+      });
+    const of: typeof context.sources.of = async (...args) => refusing(await context.sources.of(...args));
+    return syncTable({ ...context, sources: { ...context.sources, of } }, settingsOf(this.entry), never);
+  }
+
+  async compare() {
+    return compareWithSource(this.archive.context, await this.archived(), never);
+  }
+
+  /** All that the private tables hold of this table, as text. */
+  async stored() {
+    const rows = await this.archive.query(
+      `WITH t AS (SELECT * FROM archive.tables WHERE name = $1), c AS (SELECT c.* FROM archive.commits c JOIN t ON t.id = table_id)
+       SELECT c::text AS text FROM c
+       UNION ALL SELECT x::text FROM c JOIN archive.batches b ON b.commit_id = c.id JOIN archive.changes x ON x.batch_id = b.id
+       UNION ALL SELECT l::text FROM archive.ledger l JOIN t ON t.id = table_id
+       UNION ALL SELECT e::text FROM archive.erasures e JOIN t ON t.id = table_id`,
+      this.name,
+    );
+    return rows.map(({ text }) => text).join("\n");
+  }
+
+  /** By SQL, and by the client's own hashes. */
+  override async expectVerified() {
+    await super.expectVerified();
+    const { problem } = await reading(this.archive.database, async (transaction) => {
+      const table = (await storedTables(transaction)).find(({ name }) => name === this.name)!;
+      return recomputeTable(transaction, table, undefined);
+    });
+    expect(problem).toBeNull();
+  }
+}
+
+let tables = 0;
+
+export function guard(archive: TestArchive, fixture: string, settings: Record<string, unknown> = {}, upTo?: number) {
+  const table = new Fixture(fixture, join(scratchFolder(), "table"), upTo);
+  return new Guarded(archive, table, { name: `table-${++tables}`, ...settings });
+}
+
+/** One archive for the test file. Each call of the result gives a new table in it. */
+export function useGuarded() {
+  let archive: TestArchive;
+  beforeAll(async () => {
+    archive = await createArchive({ DELTA_AUDIT_MASK_KEY: MASK_KEY });
+  });
+  return (fixture: string, settings?: Record<string, unknown>, upTo?: number) => guard(archive, fixture, settings, upTo);
+}
