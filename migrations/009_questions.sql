@@ -52,6 +52,10 @@ DECLARE
   below bigint := 2 * up_to + 2;
   setters jsonb := '{}';
 BEGIN
+  IF at_version IS NOT NULL AND NOT EXISTS (
+    SELECT FROM archive.commits WHERE (table_id, generation, version) = (t.id, of_generation, at_version)) THEN
+    RAISE 'The archive of % has no version % in generation %.', t.name, at_version, of_generation USING ERRCODE = 'DA409';
+  END IF;
   IF last IS NULL THEN RETURN; END IF;
   trail := ARRAY(SELECT f FROM archive.trail(t, layouts, wanted, last, up_to) f);
   -- As in a replay: what is left when each removal since the last baseline has cancelled a row.

@@ -60,6 +60,11 @@ export class ColumnHistory {
     );
   }
 
+  isInEveryVersion(column: ColumnRun[]): boolean {
+    const start = ({ generation, first, isBaseline }: ColumnRun): string => `${generation} ${first} ${isBaseline}`;
+    return new Set(this.runs.map(start)).size === column.length;
+  }
+
   /** The columns after a version, in their order. */
   at(generation: number, version: number): ColumnRun[] {
     const last = this.runs.findLast((run) => run.generation === generation && run.first <= version);

@@ -36,6 +36,9 @@ export async function resolveRowKey(
     const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
     values.set(name, json);
     if (types.includes(REDACTED)) notes.push(`"${name}" is redacted in some versions, whose rows can't be found by it`);
+    if (json !== "null" && !columns.isInEveryVersion(runs)) {
+      notes.push(`"${name}" is not a column of every archived version, and only those that have it were searched`);
+    }
     if (!types.includes(HASHED) || json === "null" || (!maskKey && DIGEST.test(text))) continue;
 
     const hash = await hasherOf(database, table, name, maskKey);

@@ -157,6 +157,7 @@ describe("blame", () => {
     const t = await synced("column-dropped-and-added");
     expect(await blame(t, { id: 2 }, 3)).toEqual(["id 0 insert", "v 0 insert", "note 2 add_column"]);
     expect(await blame(t, { id: 2 })).toEqual(["id 0 insert", "v 0 insert", "note 4 update"]);
+    await expect(blame(t, { id: 2 }, 5)).rejects.toThrow("no version 5");
   });
 
   test("no one is blamed for a value that changed in a gap", async () => {
