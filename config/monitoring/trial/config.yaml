@@ -1,0 +1,4 @@
+tables:
+  - path: /lake/trial
+    schedule: "*/10 * * * * *"
+    maxLag: 5m
