@@ -5,6 +5,7 @@ import { startPostgres } from "../test/support/servers.js";
 import { backlog } from "./scenarios/backlog.js";
 import { insert, merge } from "./scenarios/bulk.js";
 import { optimize, peakMemory, wideUpdate } from "./scenarios/footprint.js";
+import { companyDay, secondWorker } from "./scenarios/service.js";
 import { smallUpdate } from "./scenarios/small-update.js";
 import type { Bench } from "./support/archive.js";
 
@@ -16,6 +17,8 @@ const SCENARIOS: Record<string, (bench: Bench) => Promise<void>> = {
   optimize,
   memory: peakMemory,
   "wide-update": wideUpdate,
+  "second-worker": secondWorker,
+  "company-day": companyDay,
 };
 
 const { values, positionals } = parseArgs({

@@ -69,6 +69,23 @@ def backlog(folder, commits, _):
         write_deltalake(table, orders(commit * 10, 10), mode="append")
 
 
+def hourly(folder, rows, _):
+    """A day of an ordinary table: each hour, in turn, 100 rows are updated or 500 are appended."""
+    write_deltalake(folder, orders(0, rows))
+    for hour in range(24):
+        if hour % 2:
+            write_deltalake(folder, orders(rows + hour * 500, 500), mode="append")
+        else:
+            add_one(folder, f"id >= {hour * 20} AND id < {hour * 20 + 100}")
+
+
+def rebuild(folder, rows, _):
+    """Overwritten whole, with one row in a hundred different."""
+    write_deltalake(folder, orders(0, rows))
+    changed = pl.from_arrow(orders(0, rows)).with_columns(pl.col("quantity") + (pl.col("id") % 100 == 0))
+    write_deltalake(folder, changed.to_arrow(), mode="overwrite")
+
+
 def optimize(folder, rows, _):
     in_files(folder, rows, None)
     DeltaTable(folder).optimize.compact()
