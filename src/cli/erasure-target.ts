@@ -7,7 +7,7 @@ import { type ArchivedTable, archivedSchemas, renamesOf } from "../archive/table
 import { AuditError } from "../model/errors.js";
 import { columnPaths, Masks } from "../model/masks.js";
 import { type DataType, HASHED, REDACTED, sameName } from "../model/schema.js";
-import { jsonMembers } from "../report/json-members.js";
+import { jsonMembers } from "../model/json-members.js";
 import { parseKey, resolveRowKey } from "./row-key.js";
 
 const MOST_SPELLINGS = 1000;

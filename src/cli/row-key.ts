@@ -5,7 +5,7 @@ import type { Queryable } from "../archive/database.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
 import { type DataType, decimalOf, HASHED, REDACTED, sameName } from "../model/schema.js";
-import { jsonMembers } from "../report/json-members.js";
+import { jsonMembers } from "../model/json-members.js";
 
 export interface RowKey {
   /** A JSON object of columns and values. The archive reads each value as its column's type. */

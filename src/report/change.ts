@@ -2,7 +2,7 @@
 import { parse as parseArray } from "postgres-array";
 import type { ColumnHistory } from "../archive/columns.js";
 import type { TextRows } from "../archive/database.js";
-import { jsonMembers } from "./json-members.js";
+import { jsonMembers } from "../model/json-members.js";
 
 /** A row by column name, as Postgres prints it. */
 export type TextRecord = Record<string, string | null | undefined>;

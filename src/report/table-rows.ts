@@ -2,7 +2,7 @@
 import type { Writable } from "node:stream";
 import type { TextRows } from "../archive/database.js";
 import { type DataType, decimalOf, type Schema } from "../model/schema.js";
-import { jsonMembers } from "./json-members.js";
+import { jsonMembers } from "../model/json-members.js";
 import { plain, write } from "./terminal.js";
 
 const [NUMERIC, TEXT] = [1700, 25];

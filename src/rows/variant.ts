@@ -12,7 +12,11 @@ export function variantToJson(metadata: Buffer, value: Buffer): string {
     return slice(metadata, offset(id), offset(id + 1) - offset(id));
   };
 
+  // Each member has a byte of its own. Members that shared their bytes could make a few of them stand for terabytes.
+  let membersLeft = value.length;
+
   function read(at: number): string {
+    if (membersLeft-- === 0) throw new RangeError("the variant's members overlap");
     const kind = value.readUInt8(at) & 3;
     const header = value.readUInt8(at) >> 2;
     if (kind === 0) return primitive(header, value, at + 1);

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { PassThrough } from "node:stream";
-import { jsonMembers } from "../../src/report/json-members.js";
+import { jsonMembers } from "../../src/model/json-members.js";
 import { type Format, writeListing } from "../../src/report/listing.js";
 
 const [NUMERIC, TEXT] = [1700, 25];
@@ -22,7 +22,10 @@ test.each(["=1+1", "+1", "-1", "@SUM(A1)", " =1", "＝1", "'=1"])("the text %s i
 });
 
 test("a negative number stays a number in CSV", async () => {
-  expect((await written("csv", NUMERIC, ["-1.50", "-Infinity"])).split("\r\n").slice(1, 3)).toEqual(["-1.50", "'-Infinity"]);
+  expect((await written("csv", NUMERIC, ["-1.50", "-Infinity"])).split("\r\n").slice(1, 3)).toEqual([
+    "-1.50",
+    "'-Infinity",
+  ]);
 });
 
 test.each<Format>(["table", "jsonl"])("%s passes no control character to a terminal", async (format) => {
@@ -45,7 +48,16 @@ test("a listing asks for no more pages while its reader is behind", async () => 
 
 test("an object's members are split whatever their names and values hold", () => {
   const names = fc.oneof(fc.string({ unit: fc.constantFrom(...'"\\{}[]:, a') }), fc.constant("__proto__"));
-  const members = fc.uniqueArray(fc.tuple(names, fc.oneof(fc.json(), names.map((n) => JSON.stringify(n)))), { selector: ([name]) => name });
+  const members = fc.uniqueArray(
+    fc.tuple(
+      names,
+      fc.oneof(
+        fc.json(),
+        names.map((n) => JSON.stringify(n)),
+      ),
+    ),
+    { selector: ([name]) => name },
+  );
   fc.assert(
     fc.property(members, (pairs) => {
       const json = `{ ${pairs.map(([name, value]) => `${JSON.stringify(name)}: ${value}`).join(", ")} }`;

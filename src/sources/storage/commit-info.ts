@@ -1,9 +1,14 @@
-import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { AuditError } from "../../model/errors.js";
 import { type HistoryEntry, unreadEntry } from "../../model/history.js";
+import { jsonMembers } from "../../model/json-members.js";
+import { mapJsonStrings } from "../../model/json-text.js";
 import type { Commit } from "./actions.js";
 
-type Json = Record<string, unknown>;
+/** A value's JSON text, which keeps its numbers exact. */
+type Json = string | undefined;
 
+/** Well short of where Postgres refuses the JSON, which would fail every later poll. */
+const DEEPEST = 500;
 const LAST_INSTANT_MS = Date.parse("9999-12-31T23:59:59Z");
 
 /** Who, when and what, from a commit. `commitInfo` is optional and may hold any JSON, so nothing in it is required. */
@@ -42,25 +47,34 @@ export function operationOf(commit: Commit): { name: string | null; overwrites: 
   };
 }
 
-function commitInfoOf({ commitInfoLine }: Commit): unknown {
-  if (commitInfoLine === null) return null;
-  return members(parse(commitInfoLine, null, { onDuplicateKey: ({ newValue }) => newValue })).commitInfo;
+function commitInfoOf({ commitInfoLine }: Commit): Json {
+  if (commitInfoLine === null) return undefined;
+  let depth = 0;
+  for (const [bracket] of mapJsonStrings(commitInfoLine, () => "0").matchAll(/[[\]{}]/g)) {
+    depth += "[{".includes(bracket) ? 1 : -1;
+    if (depth <= DEEPEST) continue;
+    throw new AuditError(
+      "corrupt",
+      `A commit's commitInfo is nested more than ${DEEPEST} deep, so it can't be stored. Find out what wrote it, and give the version up with "delta-audit skip".`,
+    );
+  }
+  return members(commitInfoLine).commitInfo;
 }
 
-function members(value: unknown): Json {
-  return typeof value === "object" && value !== null ? (value as Json) : {};
+function members(value: Json): Record<string, Json> {
+  return value?.startsWith("{") ? Object.fromEntries(jsonMembers(value)) : {};
 }
 
-function scalar(value: unknown): string | null {
-  if (typeof value === "string") return value;
-  return isLosslessNumber(value) ? value.toString() : null;
+function scalar(value: Json): string | null {
+  if (value?.startsWith('"')) return JSON.parse(value) as string;
+  return value !== undefined && /^[-\d]/.test(value) ? value : null;
 }
 
-function json(value: unknown): string | null {
-  return value === null ? null : (stringify(value) ?? null);
+function json(value: Json): string | null {
+  return value === undefined || value === "null" ? null : value;
 }
 
-function instant(value: unknown): Date | undefined {
+function instant(value: Json): Date | undefined {
   const text = scalar(value) ?? "";
   const milliseconds = /^\d+$/.test(text)
     ? Number(text)
