@@ -22,6 +22,8 @@ export interface DueJob extends Job {
   secondsLeft: number;
   /** Among its table's jobs, from 1. */
   place: number;
+  /** The warehouse that it runs on, and how many captures that takes at a time. */
+  warehouse: { name: string; concurrency: number } | null;
 }
 
 /** The first few jobs of each table that the service watches, by when their data expires. */
@@ -30,6 +32,9 @@ export async function dueJobs(database: Queryable, service: string, perTable: nu
     `WITH watched AS MATERIALIZED (
        SELECT t.id, t.generation, CASE t.source WHEN 'warehouse' THEN $5::bigint ELSE $4::bigint END AS heavy,
          least((description ->> 'fileRetentionSeconds')::float8, (description ->> 'logRetentionSeconds')::float8) AS retention,
+         CASE t.source WHEN 'warehouse' THEN jsonb_build_object(
+           'name', ((t.settings -> 'warehouse') - 'concurrency' - 'statementTimeoutSeconds')::text,
+           'concurrency', t.settings #> '{warehouse,concurrency}') END AS warehouse,
          t.settings ->> 'snapshot' <> 'never' AND t.settings ->> 'capture' <> 'commits' AND baseline_declined_rows IS NULL
            AND coalesce(baseline_retry_at <= now(), true) AS baseline_is_due
        FROM archive.watches w JOIN archive.tables t ON t.id = w.table_id
@@ -45,10 +50,10 @@ export async function dueJobs(database: Queryable, service: string, perTable: nu
        SELECT t.id, t.generation, t.retention, 'baseline', 0, max(coalesce(committed_at, polled_at))
        FROM watched t JOIN archive.commits c ON (c.table_id, c.generation) = (t.id, t.generation)
        WHERE owes_baseline AND baseline_is_due GROUP BY 1, 2, 3)
-     SELECT * FROM (
+     SELECT ranked.*, warehouse FROM (
        SELECT id AS "tableId", generation, kind, version, retention + date_part('epoch', since - now()) AS "secondsLeft",
          row_number() OVER (PARTITION BY id ORDER BY since, kind DESC, version) AS place
-       FROM jobs) ranked
+       FROM jobs) ranked JOIN watched ON id = "tableId"
      WHERE place <= $2`,
     [service, perTable, VERSIONS_IN_A_RANGE, HEAVY_BYTES.storage, HEAVY_BYTES.warehouse],
   );

@@ -52,7 +52,9 @@ const warehouse = z.strictObject({
   host: text.optional().describe("The workspace's host. Default: DATABRICKS_HOST."),
   httpPath: text.optional().describe("The warehouse's HTTP path. Default: DATABRICKS_HTTP_PATH."),
   profile: text.optional().describe("A profile in ~/.databrickscfg."),
-  concurrency: count(100).optional().describe("Statements that one process runs on it at a time. Default: 4."),
+  concurrency: count(100)
+    .optional()
+    .describe("Captures that the whole service, and statements that one process, runs on it at a time. Default: 4."),
   statementTimeout: duration.optional().describe("Default: 1h."),
 });
 

@@ -8,7 +8,7 @@ export interface WarehouseSettings {
   host?: string;
   httpPath?: string;
   profile?: string;
-  /** Statements that one process runs on this warehouse at a time. */
+  /** Captures that the whole service, and statements that one process, runs on this warehouse at a time. */
   concurrency: number;
   statementTimeoutSeconds: number;
 }

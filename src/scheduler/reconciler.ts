@@ -2,6 +2,7 @@
 import { type DueJob, dueJobs } from "../archive/backlog.js";
 import type { Queryable } from "../archive/database.js";
 import { type CaptureQueue, jobId } from "./queue.js";
+import { WarehouseTurns } from "./warehouse-turns.js";
 
 /** Enough for several workers to share a backfill, and few enough that Redis stays small. */
 const JOBS_PER_TABLE = 16;
@@ -22,6 +23,7 @@ export function priorityOf({ place, secondsLeft }: Pick<DueJob, "place" | "secon
 export class Reconciler {
   /** As this scheduler last set them, to spare Redis a look at every job each time. */
   private priorities = new Map<string, number>();
+  private readonly turns = new WarehouseTurns();
 
   constructor(
     private readonly database: Queryable,
@@ -34,8 +36,12 @@ export class Reconciler {
     // Redis is read first: a job that finishes in between is then not added again.
     const live = await this.queue.liveIds();
     const due = await dueJobs(this.database, this.service, JOBS_PER_TABLE);
-    const jobs = due.map((job) => ({ id: jobId(job), priority: priorityOf(job) }));
-    const missing = jobs.filter(({ id }) => !live.has(id)).sort((a, b) => a.priority - b.priority);
+    const jobs = due.map((job) => ({ ...job, id: jobId(job), priority: priorityOf(job) }));
+    jobs.sort((a, b) => a.priority - b.priority);
+    const missing = this.turns.admit(
+      jobs.filter(({ id }) => !live.has(id)),
+      jobs.filter(({ id }) => live.has(id)),
+    );
     for (let at = 0; at < missing.length; at += 500) await this.queue.add(missing.slice(at, at + 500));
     for (const { id, priority } of jobs) {
       if (live.has(id) && this.priorities.get(id) !== priority) await this.queue.reprioritise(id, priority);
