@@ -15,7 +15,9 @@ const stack = await startStack();
 const writer = startWriter("delta-rs");
 const redis = new Redis(stack.redis.url);
 try {
-  const tables = await Promise.all([0, 1, 2, 3, 4].map((seed) => writer.create(join(stack.folder, `t${seed}`), { seed })));
+  const tables = await Promise.all(
+    [0, 1, 2, 3, 4].map((seed) => writer.create(join(stack.folder, `t${seed}`), { seed })),
+  );
   stack.configure({ tables: [{ path: join(stack.folder, "t*"), key: "id", schedule: "* * * * * *" }] });
   const service = stack.serve();
   await service.ready();
@@ -47,11 +49,22 @@ try {
 
   const median = (sixth: number, name: string) => {
     const part = samples.slice((sixth * samples.length) / 6, ((sixth + 1) * samples.length) / 6);
-    return Number(part.map((sample) => sample[name]!).sort((a, b) => a - b)[part.length >> 1]!.toFixed(2));
+    return Number(
+      part
+        .map((sample) => sample[name]!)
+        .sort((a, b) => a - b)
+        [part.length >> 1]!.toFixed(2),
+    );
   };
   console.log(`${written} versions captured in ${minutes} minutes. Medians of each sixth of the run:`);
-  console.table([0, 1, 2, 3, 4, 5].map((sixth) => Object.fromEntries(Object.keys(samples[0]!).map((name) => [name, median(sixth, name)]))));
-  const grown = ["residentMiB", "heapMiB", "redisMiB"].filter((name) => median(5, name) > MOST_GROWTH * median(2, name));
+  console.table(
+    [0, 1, 2, 3, 4, 5].map((sixth) =>
+      Object.fromEntries(Object.keys(samples[0]!).map((name) => [name, median(sixth, name)])),
+    ),
+  );
+  const grown = ["residentMiB", "heapMiB", "redisMiB"].filter(
+    (name) => median(5, name) > MOST_GROWTH * median(2, name),
+  );
   if (grown.length > 0) throw new Error(`Not flat: ${grown.join(", ")}`);
 } finally {
   redis.disconnect();

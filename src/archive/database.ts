@@ -71,7 +71,8 @@ function explain(code: string, message: string): ConstructorParameters<typeof Au
   if (code === "DA400") return ["usage", message];
   if (code === "DA404") return ["not_found", message];
   if (code === "DA409") return ["unsupported", message];
-  if (code.startsWith("28") || code === "3D000") {
+  // PgBouncer gives one code for all of its refusals.
+  if (code.startsWith("28") || code === "3D000" || (code === "08P01" && /authentication|no such/i.test(message))) {
     return [
       "archive",
       `Postgres refused the connection: ${message}. Check the user, password and database in DATABASE_URL.`,

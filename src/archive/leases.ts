@@ -4,7 +4,7 @@ import type { Queryable } from "./database.js";
 import { jsonText } from "./tables.js";
 import type { Watch } from "./watches.js";
 
-export type Lease = Watch & { service: string; holder: string; failures: number };
+export type Lease = Watch & { service: string; holder: string; failures: number; isEnrolled: boolean };
 
 export interface LeaseRequest {
   service: string;
@@ -20,7 +20,7 @@ export interface LeaseRequest {
 export async function leaseDueWatches(database: Queryable, request: LeaseRequest): Promise<Lease[]> {
   return database.query<Lease>(
     `WITH due AS (
-       SELECT service, kind, name, settings, failures FROM archive.watches w
+       SELECT service, kind, name, settings, failures, table_id IS NOT NULL AS "isEnrolled" FROM archive.watches w
        WHERE service = $1 AND kind = ANY ($2) AND (NOT $3 OR settings ->> 'via' = 'storage')
          AND coalesce(retry_at, due_at) <= $4
          AND NOT EXISTS (SELECT FROM archive.leases WHERE (kind, name) = (w.kind, lower(w.name)) AND expires_at > now())

@@ -126,8 +126,8 @@ function unreachable(url: string, error: unknown): AuditError {
     return new AuditError("usage", "DATABASE_URL can't be parsed. Percent-encode any @, :, /, # or % in the password.");
   }
   const host = URL.canParse(url) ? new URL(url).host : "";
-  return new AuditError(
-    "archive",
-    `Postgres${host && ` at ${host}`} can't be reached: ${messageOf(error)}. Check that it is running, and that DATABASE_URL is right.`,
-  );
+  const cure = /certificate/i.test(messageOf(error))
+    ? "Name its certificate authority's file with sslrootcert in DATABASE_URL, and use a host name that its certificate has"
+    : "Check that it is running, and that DATABASE_URL is right";
+  return new AuditError("archive", `Postgres${host && ` at ${host}`} can't be reached: ${messageOf(error)}. ${cure}.`);
 }

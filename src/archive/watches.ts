@@ -110,6 +110,16 @@ export async function recordUnwatched(database: Queryable, tables: Unwatched[]):
   );
 }
 
+/** Records a table as removed if it stands as watched, though no service watches it. */
+export async function endStrayCoverage(database: Queryable, name: string, reason: string): Promise<void> {
+  await database.query(
+    `SELECT archive.record_coverage(name, location, 'removed', $2, '{}') FROM archive.coverage
+     WHERE lower(name) = lower($1) AND ended_at IS NULL AND state = 'watched'
+       AND NOT EXISTS (SELECT FROM archive.watches WHERE kind = 'table' AND lower(name) = lower($1))`,
+    [name, reason],
+  );
+}
+
 export async function saveMatches(
   transaction: Transaction,
   service: string,

@@ -90,18 +90,22 @@ export function resolveEntries(
   return expansion;
 }
 
-/** Enrols a table, or brings its settings up to date. With settings that it already has, the source is not asked. */
+/**
+ * Enrols a table, or brings its settings up to date. With settings that it already has, the source is not asked.
+ * `isCovered` says that it was recorded as watched before: doing so again could undo its removal meanwhile.
+ */
 export async function enrol(
   context: CaptureContext,
   settings: TableSettings,
   parent: AbortSignal,
+  isCovered = false,
 ): Promise<ArchivedTable> {
   const { database } = context;
   const known = await findTable(database, settings.name);
   try {
     const maskKeyCheck = checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
     if (known && isDeepStrictEqual(known.settings, JSON.parse(JSON.stringify(settings)))) {
-      await recordCoverage(database, settings, "watched", null);
+      if (!isCovered) await recordCoverage(database, settings, "watched", null);
       return known;
     }
     const description = await vet(context, settings, known, parent);

@@ -24,8 +24,12 @@ export function openRedis(url: string, use: "worker" | "commands", ca?: string):
 }
 
 export function redisFailure(url: string, error: unknown): AuditError {
+  const cause = messageOf(error).replace(/\.$/, "");
+  const cure = /certificate/i.test(cause)
+    ? "Name its certificate authority's file in REDIS_CA_FILE, and use a host name that its certificate has"
+    : "Check that it is running, and that REDIS_URL is right";
   return new AuditError(
     "unreachable",
-    `Redis at ${new URL(url).host} failed: ${messageOf(error).replace(/\.$/, "")}. Check that it is running, and that REDIS_URL is right. Work is only delayed meanwhile.`,
+    `Redis at ${new URL(url).host} failed: ${cause}. ${cure}. Work is only delayed meanwhile.`,
   );
 }

@@ -3,10 +3,10 @@ import { retryLostBaseline } from "../archive/baselines.js";
 import type { RecordedGap } from "../archive/history.js";
 import { type Lease, recordEnrolment } from "../archive/leases.js";
 import { endBackOff, findTable, recordPoll } from "../archive/tables.js";
-import { lockWatches, recordUnwatched, saveMatches } from "../archive/watches.js";
-import type { CaptureContext } from "../capture/context.js";
+import { endStrayCoverage, lockWatches, saveMatches } from "../archive/watches.js";
+import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
-import { poll } from "../capture/poll.js";
+import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
 import { silentTelemetry, type Telemetry } from "../model/telemetry.js";
@@ -20,16 +20,15 @@ export async function pollTable(
   onWork: () => void,
 ): Promise<void> {
   const { database, telemetry } = context;
-  const table = await enrol(context, lease.settings, signal).catch(async (thrown: unknown) => {
+  const table = await enrol(context, lease.settings, signal, lease.isEnrolled).catch(async (thrown: unknown) => {
     const error = toAuditError(thrown);
     const known = error.kind === "cancelled" ? null : await findTable(database, lease.name);
     if (known) await recordPoll(database, known, error);
     throw error;
   });
   if (!(await recordEnrolment(database, lease, table.id))) {
-    // It left while it was being enrolled, which has marked it as watched again.
-    const { name, location } = lease.settings;
-    return recordUnwatched(database, [{ name, location, state: "removed", reason: LEFT_THE_CONFIG, wasOurs: true }]);
+    // It left while it was being enrolled, which may have marked it as watched again.
+    return endStrayCoverage(database, lease.name, LEFT_THE_CONFIG);
   }
   // The scheduler counts the failure, whichever step it came from.
   const uncounted = { ...telemetry, failed: silentTelemetry.failed };
@@ -53,11 +52,13 @@ export async function expandPattern(
   signal: AbortSignal,
 ): Promise<void> {
   const matches = await discover(context, lease.settings, signal);
-  await context.database.transaction(async (transaction) => {
-    await lockWatches(transaction, lease.service);
-    await saveMatches(transaction, lease.service, lease.name, matches);
-    await refreshWatches(transaction, lease.service, context.telemetry);
-  }, signal);
+  await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) =>
+    context.database.transaction(async (transaction) => {
+      await lockWatches(transaction, lease.service);
+      await saveMatches(transaction, lease.service, lease.name, matches);
+      await refreshWatches(transaction, lease.service, context.telemetry);
+    }, timed),
+  );
 }
 
 /** One line for each reason, however many versions it took. */

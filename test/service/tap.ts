@@ -11,7 +11,10 @@ export async function startTap(postgresUrl: string) {
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ host: "127.0.0.1", port: Number(new URL(postgresUrl).port), noDelay: true });
     const ended = new Promise((resolve) => upstream.once("close", resolve));
-    for (const [socket, other] of [[client, upstream], [upstream, client]] as const) {
+    for (const [socket, other] of [
+      [client, upstream],
+      [upstream, client],
+    ] as const) {
       sockets.add(socket);
       socket.on("error", () => undefined).on("close", () => (sockets.delete(socket), other.end()));
     }

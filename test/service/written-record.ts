@@ -7,7 +7,8 @@ import type { WrittenTable } from "../writers/writer.js";
 import type { Stack } from "./stack.js";
 
 // A column that is added is null in old rows, and that is no change.
-const rowOf = (json: string) => Object.fromEntries(Object.entries(parseExact(json)).filter(([, value]) => value !== null));
+const rowOf = (json: string) =>
+  Object.fromEntries(Object.entries(parseExact(json)).filter(([, value]) => value !== null));
 
 export class WrittenRecord {
   readonly name: string;
@@ -34,7 +35,8 @@ export class WrittenRecord {
       const captured = new Set((await stack.query(sql, this.name)).map(({ version }) => version));
       await this.noteUpTo(await this.table.vacuum());
       for (let version = 0; version <= this.latest; version++) {
-        if (!captured.has(version) && !this.vacuumed.has(version) && this.lacksFiles(version)) this.vacuumed.add(version);
+        if (!captured.has(version) && !this.vacuumed.has(version) && this.lacksFiles(version))
+          this.vacuumed.add(version);
       }
     });
   }
@@ -46,17 +48,24 @@ export class WrittenRecord {
       "SELECT version, before::text, after::text FROM audit.changes WHERE table_name = $1 AND op <> 'snapshot'",
       this.name,
     );
-    if (commits.length !== this.snapshots.length) found.push(`${commits.length} versions, not ${this.snapshots.length}`);
+    if (commits.length !== this.snapshots.length)
+      found.push(`${commits.length} versions, not ${this.snapshots.length}`);
     for (const [version, now] of this.snapshots.entries()) {
       const { status, gap_reason: reason } = commits[version] ?? {};
       const isGap = status === "gap" && reason === "vacuumed" && this.vacuumed.has(version);
       if (status !== "captured" && !isGap) found.push(`version ${version} is ${status} (${reason})`);
-      const side = (name: string) => multiset(changes.filter((c) => c.version === version && c[name]).map((c) => rowOf(c[name])));
+      const side = (name: string) =>
+        multiset(changes.filter((c) => c.version === version && c[name]).map((c) => rowOf(c[name])));
       const earlier = this.snapshots[version - 1] ?? [];
       const expected = isGap ? [[], []] : [without(earlier, now), without(now, earlier)];
-      if (!isDeepStrictEqual([side("before"), side("after")], expected)) found.push(`version ${version} has wrong changes`);
+      if (!isDeepStrictEqual([side("before"), side("after")], expected))
+        found.push(`version ${version} has wrong changes`);
     }
-    const replayed = await stack.query("SELECT r::text FROM audit.as_of($1::text, $2::bigint) r", this.name, this.latest);
+    const replayed = await stack.query(
+      "SELECT r::text FROM audit.as_of($1::text, $2::bigint) r",
+      this.name,
+      this.latest,
+    );
     if (!isDeepStrictEqual(multiset(replayed.map(({ r }) => rowOf(r))), multiset(this.snapshots.at(-1)!))) {
       found.push("as_of gives other rows than the writer");
     }

@@ -50,7 +50,7 @@ export async function startRedis(extraArgs = []) {
   return { ...server, port, url: `redis://127.0.0.1:${port}` };
 }
 
-async function supervise(program, args, options, ready, stopSignal) {
+export async function supervise(program, args, options, ready, stopSignal) {
   let child;
   async function start() {
     let output = "";
