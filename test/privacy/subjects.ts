@@ -17,8 +17,8 @@ import { Fixture } from "../fixtures/fixture.js";
 import { createArchive, never, settingsOf, type TestArchive } from "../support/archive.js";
 import { scratchFolder } from "../support/cleanup.js";
 
-/** The fixture that write_patients.py makes, which says what each version does. */
-export const PATIENTS = "../../privacy/patients";
+/** Its recipe, in test/fixtures/recipes/privacy.py, says what each version does. */
+export const PATIENTS = "patients";
 export const MASK_KEY = "a key for tests, which guards nothing";
 /** Any value of the patient 700001. */
 export const QUOKKA = /quokka|\b700001\b|901-55-4321/i;
