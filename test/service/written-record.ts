@@ -1,7 +1,7 @@
 // What a real writer did to a table, and how the archive differs from that.
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
+import { inspect, isDeepStrictEqual } from "node:util";
 import { multiset, parseExact, without } from "../fixtures/exact-json.js";
 import type { WrittenTable } from "../writers/writer.js";
 import type { Stack } from "./stack.js";
@@ -10,9 +10,12 @@ import type { Stack } from "./stack.js";
 const rowOf = (json: string) =>
   Object.fromEntries(Object.entries(parseExact(json)).filter(([, value]) => value !== null));
 
+const ALL = { depth: null, breakLength: Infinity };
+
 export class WrittenRecord {
   readonly name: string;
-  private readonly snapshots: object[][] = [];
+  private readonly snapshots: Record<string, unknown>[][] = [];
+  private readonly columns: string[][] = [];
   /** Versions that a VACUUM took a file from before they were captured. */
   private readonly vacuumed = new Set<number>();
   private turn: Promise<unknown> = Promise.resolve();
@@ -50,16 +53,15 @@ export class WrittenRecord {
     );
     if (commits.length !== this.snapshots.length)
       found.push(`${commits.length} versions, not ${this.snapshots.length}`);
-    for (const [version, now] of this.snapshots.entries()) {
-      const { status, gap_reason: reason } = commits[version] ?? {};
+    for (const version of this.snapshots.keys()) {
+      const { status, gap_reason: reason, operation } = commits[version] ?? {};
       const isGap = status === "gap" && reason === "vacuumed" && this.vacuumed.has(version);
       if (status !== "captured" && !isGap) found.push(`version ${version} is ${status} (${reason})`);
       const side = (name: string) =>
         multiset(changes.filter((c) => c.version === version && c[name]).map((c) => rowOf(c[name])));
-      const earlier = this.snapshots[version - 1] ?? [];
-      const expected = isGap ? [[], []] : [without(earlier, now), without(now, earlier)];
-      if (!isDeepStrictEqual([side("before"), side("after")], expected))
-        found.push(`version ${version} has wrong changes`);
+      const [stored, expected] = [[side("before"), side("after")], isGap ? [[], []] : this.changesOf(version)];
+      if (isDeepStrictEqual(stored, expected)) continue;
+      found.push(`version ${version} (${operation}) has ${inspect(stored, ALL)}, not ${inspect(expected, ALL)}`);
     }
     const replayed = await stack.query(
       "SELECT r::text FROM audit.as_of($1::text, $2::bigint) r",
@@ -73,12 +75,26 @@ export class WrittenRecord {
     return found.map((difference) => `${this.name}: ${difference}`);
   }
 
+  /** The removed and the added rows. Each row has an id of its own. A column that RESTORE drops changes no row. */
+  private changesOf(version: number) {
+    const [earlier, now] = [this.snapshots[version - 1] ?? [], this.snapshots[version]!];
+    const carried = earlier.map((row) =>
+      Object.fromEntries(Object.entries(row).filter(([name]) => this.columns[version]!.includes(name))),
+    );
+    const isKept = new Set(now.map((row) => multiset([row])[0]));
+    return [multiset(earlier.filter((_, at) => !isKept.has(multiset([carried[at]])[0]))), without(now, carried)];
+  }
+
   private inTurn(work: () => Promise<void>) {
     return (this.turn = this.turn.then(work));
   }
 
   private async noteUpTo(version: number) {
-    while (this.latest < version) this.snapshots.push((await this.table.snapshot(this.latest + 1)).map(rowOf));
+    while (this.latest < version) {
+      const rows = await this.table.snapshot(this.latest + 1);
+      this.columns.push(Object.keys(JSON.parse(rows[0] ?? "{}")));
+      this.snapshots.push(rows.map(rowOf));
+    }
   }
 
   private lacksFiles(version: number) {
