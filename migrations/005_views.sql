@@ -54,7 +54,8 @@ SELECT t.name, t.location, t.source, t.key_columns, t.generation, t.enrolled_at,
   t.settings ->> 'snapshot' <> 'never' AND t.settings ->> 'capture' <> 'commits' AND t.baseline_declined_rows IS NULL
     AND EXISTS (SELECT FROM archive.commits WHERE (table_id, generation) = (t.id, t.generation) AND owes_baseline)
     AS baseline_owed,
-  (SELECT state FROM archive.coverage WHERE lower(name) = lower(t.name) AND ended_at IS NULL) AS state
+  (SELECT state FROM archive.coverage WHERE lower(name) = lower(t.name) AND ended_at IS NULL) AS state,
+  t.poll_error
 FROM archive.visible_tables t,
 LATERAL (
   SELECT count(*) AS pending, min(version) FILTER (WHERE generation = t.generation) AS first_version,

@@ -195,8 +195,9 @@ BEGIN
 END $$;
 
 -- Takes what was erased out of a batch that is copied and not yet recorded. It can't touch a recorded one.
+-- Such a batch has no statistics, and a nested loop over it would take quadratic time.
 CREATE FUNCTION archive.withhold_erased(b archive.batches) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 DECLARE
   e archive.erasures;
 BEGIN

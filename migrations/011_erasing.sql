@@ -17,7 +17,9 @@ BEGIN
     USING ERRCODE = 'DA409';
 END $$;
 
-CREATE FUNCTION archive.erase_changes(e archive.erasures, b archive.batches) RETURNS void LANGUAGE plpgsql AS $$
+-- A batch that has no statistics yet looks tiny to the planner, whose loops over it would take quadratic time.
+CREATE FUNCTION archive.erase_changes(e archive.erasures, b archive.batches) RETURNS void LANGUAGE plpgsql
+SET enable_nestloop = off SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   -- The guard of archive.changes lets an update through once archive.erased has its hash, so that is written first.
   WITH kept AS MATERIALIZED (
@@ -32,7 +34,7 @@ BEGIN
   UPDATE archive.changes x
   SET sealed_hash = coalesce(x.sealed_hash, archive.values_hash(x.salt, x.key, x.before, x.after)),
     (salt, key, before, after) = (kept.salt, kept.key, kept.before, kept.after)
-  FROM kept JOIN listed USING (seq) WHERE (x.batch_id, x.period, x.seq) = (b.id, b.period, kept.seq);
+  FROM kept WHERE (x.batch_id, x.period, x.seq) = (b.id, b.period, kept.seq) AND (SELECT count(*) FROM listed) > 0;
 END $$;
 
 CREATE FUNCTION archive.erase_commit(erasure bigint, commit_id bigint, kept_metadata text, kept_parameters jsonb, kept_raw jsonb)

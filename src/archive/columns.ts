@@ -22,7 +22,7 @@ export class ColumnHistory {
   private readonly renames: ColumnRun[];
 
   private constructor(
-    private readonly table: string,
+    readonly table: string,
     /** Oldest first. */
     readonly runs: ColumnRun[],
   ) {
@@ -40,6 +40,14 @@ export class ColumnHistory {
       table,
       runs.map(({ run }) => run),
     );
+  }
+
+  /** These columns, or where no row is archived, those of `schema`. */
+  orElse(schema: Schema): ColumnHistory {
+    if (this.runs.length > 0) return this;
+    const run = { generation: 1, first: 0, last: null, isBaseline: false, hashedType: null };
+    const runs = schema.fields.map(({ name, type }, id) => ({ ...run, id, name, type, formerName: name, formerType: type }));
+    return new ColumnHistory(this.table, runs);
   }
 
   /** Every name that a column has had, in the order of the latest schema, and then the older ones. */

@@ -140,7 +140,8 @@ function touchedBatches(transaction: Transaction, draft: string): Promise<Touche
        CASE x.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' ELSE 'snapshot' END AS op,
        count(*) FILTER (WHERE x.op = 'u' AND (kept.before IS NULL) <> (kept.after IS NULL)
          AND x.before IS NOT NULL AND x.after IS NOT NULL) AS halved
-     FROM archive.erasure_effects(${ERASURE}) kept JOIN archive.changes x USING (batch_id, period, seq)
+     FROM archive.erasure_effects(${ERASURE}) kept CROSS JOIN LATERAL (
+       SELECT * FROM archive.changes WHERE (batch_id, period, seq) = (kept.batch_id, kept.period, kept.seq) OFFSET 0) x
      JOIN archive.commits c ON c.id = kept.commit_id
      GROUP BY kept.batch_id, c.id, x.op ORDER BY c.generation, c.version`,
     [draft],
@@ -162,12 +163,12 @@ async function collectValues(
   touched: Touched[],
   values: KnownValues,
 ): Promise<void> {
-  const sql = `SELECT DISTINCT text FROM archive.batches b, archive.erasure_effect(${ERASURE}, b) kept, archive.changes x,
+  const sql = `SELECT DISTINCT text FROM archive.batches b, archive.erasure_effect(${ERASURE}, b) kept,
+      LATERAL (SELECT * FROM archive.changes WHERE (batch_id, period, seq) = (b.id, b.period, kept.seq) OFFSET 0) x,
       LATERAL (VALUES (x.before, kept.before), (x.after, kept.after)) sides(stored, remainder),
       jsonb_path_query(stored, 'strict $.** ? (@.type() == "string" || @.type() == "number")') leaf,
       archive.subject_text(leaf) text
-    WHERE b.id = ANY ($2::bigint[]) AND (x.batch_id, x.period, x.seq) = (b.id, b.period, kept.seq)
-      AND remainder IS NULL AND length(text) >= ${SHORTEST_TELLING_VALUE}`;
+    WHERE b.id = ANY ($2::bigint[]) AND remainder IS NULL AND length(text) >= ${SHORTEST_TELLING_VALUE}`;
   let count = 0;
   for await (const { rows } of pagesOf(transaction, sql, [draft, touched.map(({ batch }) => batch)])) {
     for (const [text] of rows) values.add(text ?? "");

@@ -1,14 +1,8 @@
 // What an evidence report says of a table. It uses only the `audit` schema, so it works for a reader's role.
 import { ColumnHistory } from "./columns.js";
 import { PostgresError, type Queryable, type Transaction } from "./database.js";
-import {
-  conditions,
-  type ListedTable,
-  type ListingFilter,
-  type Query,
-  type Uncertainty,
-  uncertainties,
-} from "./listings.js";
+import { conditions, type ListedTable, type ListingFilter, type Query } from "./listings.js";
+import { type Uncertainty, uncertainties, type Unseen, unseenCommits } from "./uncertainties.js";
 import { type Verification, verifyTable } from "./verify.js";
 
 export interface Counts {
@@ -66,8 +60,9 @@ export interface Evidence {
   watches: Watch[];
   runs: VersionRun[];
   missing: Uncertainty[];
+  unseen: Unseen[];
   activity: { unit: TimeUnit; buckets: (Counts & { start: Date })[] };
-  users: (Counts & { user: string | null })[];
+  users: (Counts & { user: string | null; uncounted: number })[];
   /** The latest, up to the limit. */
   commits: CommitSummary[];
   /** The commits in the period at which the columns may have changed. */
@@ -117,9 +112,10 @@ export async function gatherEvidence(
        GROUP BY generation, status, gap_reason, run ORDER BY 1, 2`,
     ),
     missing: await uncertainties(transaction, listed, filter),
+    unseen: await unseenCommits(transaction, listed, filter),
     activity: await activityOf(select, where),
     users: await select(
-      `SELECT user_name AS user, ${COUNTS} FROM audit.commits WHERE ${where}
+      `SELECT user_name AS user, ${COUNTS}, count(*) - count(inserted) AS uncounted FROM audit.commits WHERE ${where}
        GROUP BY user_name ORDER BY sum(inserted + updated + deleted) DESC NULLS LAST, user_name`,
     ),
     commits: await select(

@@ -11,6 +11,8 @@ export interface Query {
 export interface ListedTable {
   name: string;
   generation: number;
+  /** The last version that a poll saw. */
+  latest?: number | null;
 }
 
 export interface ListingFilter {
@@ -24,25 +26,24 @@ export interface ListingFilter {
   columns?: ColumnRun[];
 }
 
-export interface Uncertainty {
-  generation: number;
-  first: number;
-  last: number;
-  /** A gap's reason, `pending`, `not_stored` or `before_archive`. */
-  why: string;
-}
-
 export async function listedTable(database: Queryable, name: string): Promise<ListedTable> {
   const [table] = await database.query<ListedTable>(
-    "SELECT name, generation FROM audit.tables WHERE lower(name) = lower($1)",
+    "SELECT name, generation, source_version AS latest FROM audit.tables WHERE lower(name) = lower($1)",
     [name],
   );
   if (table) return table;
-  const names = (await tableNames(database)).slice(0, 20);
+  const names = likest(name, await tableNames(database)).slice(0, 20);
   throw new AuditError(
     "not_found",
     `The archive has no table named "${name}". ${names.length > 0 ? `Its tables include: ${names.join(", ")}.` : 'It has none yet that you may read: add one with "delta-audit sync".'}`,
   );
+}
+
+/** Those that share the most pairs of letters with `typed` come first. */
+function likest(typed: string, names: string[]): string[] {
+  const pairs = Array.from(typed.slice(1), (_, at) => typed.slice(at, at + 2).toLowerCase());
+  const shared = (name: string): number => pairs.filter((pair) => name.toLowerCase().includes(pair)).length;
+  return names.toSorted((a, b) => shared(b) - shared(a));
 }
 
 export async function tableNames(database: Queryable): Promise<string[]> {
@@ -84,43 +85,8 @@ export async function historyQuery(
   return { sql, parameters };
 }
 
-/** The runs of versions in the filter's range whose changes the archive does not have. */
-export async function uncertainties(
-  database: Queryable,
-  table: ListedTable,
-  { generation, from, to }: ListingFilter,
-): Promise<Uncertainty[]> {
-  const where = await conditions(database, table, { generation, from, to });
-  const [first, only] = [typeof from === "number" ? from : 0, generationOf(table, { generation, from, to })];
-  // Versions from before the archive have no times, so a period that takes in its first version may hold them too.
-  return database.query<Uncertainty>(
-    `WITH period AS MATERIALIZED (
-       SELECT generation, min(version) AS low, max(version) AS high FROM audit.commits
-       WHERE ${where.ofCommits.join(" AND ")} GROUP BY generation)
-     SELECT generation, CASE WHEN reason = 'before_archive' THEN ${first} ELSE greatest(first_version, low) END AS first,
-       least(last_version, high) AS last, reason AS why
-     FROM audit.missing($1) LEFT JOIN period USING (generation)
-     WHERE CASE WHEN reason <> 'before_archive' THEN first_version <= high AND last_version >= low
-       WHEN ${typeof from === "string"} THEN low = last_version + 1
-       ELSE ${first} <= last_version AND generation = ${only ?? "generation"} END
-     ORDER BY 1, 2`,
-    where.parameters,
-  );
-}
-
-/** How many versions in the range have both deletes and inserts, which may be updates that could not be paired. */
-export async function unpairedVersions(
-  database: Queryable,
-  table: ListedTable,
-  filter: ListingFilter,
-): Promise<number> {
-  const where = await conditions(database, table, { ...filter, ops: undefined, columns: undefined });
-  const sql = `SELECT count(*) AS versions FROM audit.commits WHERE inserted > 0 AND deleted > 0 AND ${where.ofCommits.join(" AND ")}`;
-  return (await database.query<{ versions: number }>(sql, where.parameters))[0]?.versions ?? 0;
-}
-
 /** A version means the current generation's, unless one is given. */
-function generationOf(table: ListedTable, { generation, from, to }: ListingFilter): number | undefined {
+export function generationOf(table: ListedTable, { generation, from, to }: ListingFilter): number | undefined {
   return generation ?? (typeof from === "number" || typeof to === "number" ? table.generation : undefined);
 }
 

@@ -165,3 +165,15 @@ export async function archivedSchemas(database: Queryable, table: ArchivedTable)
   );
   return rows.map(({ definition }) => definition);
 }
+
+/** The masks of the tables that have this name or this location. */
+export function maskedAt(
+  database: Queryable,
+  { name, location }: TableSettings,
+): Promise<Pick<TableSettings, "name" | "mask">[]> {
+  return database.query(
+    `SELECT name, settings -> 'mask' AS mask FROM archive.tables
+     WHERE (lower(name) = lower($1) OR location = $2) AND settings -> 'mask' <> '{}'`,
+    [name, location],
+  );
+}

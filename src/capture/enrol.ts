@@ -15,6 +15,7 @@ import { fieldIndex, sameName, type Schema } from "../model/schema.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
 import type { DiscoveredTable, TableDescription } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
+import { warnOfLiftedMasks } from "./mask-warnings.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
 import { checkMaskKey } from "./table-rules.js";
 
@@ -109,12 +110,14 @@ export async function enrol(
       return known;
     }
     const description = await vet(context, settings, known, parent);
+    await warnOfLiftedMasks(context, settings);
     return await withTimeout(parent, POLL_TIMEOUT_SECONDS, (signal) =>
       saveTable(database, settings, description, maskKeyCheck, signal),
     );
   } catch (thrown) {
     const error = toAuditError(thrown);
-    if (!known && needsAPerson(error.kind)) await recordCoverage(database, settings, "refused", error.message);
+    // A mistyped path is no table. The service records it itself, since it also records when it leaves the config.
+    if (!known && needsAPerson(error.kind) && error.kind !== "not_found") await recordCoverage(database, settings, "refused", error.message);
     throw error;
   }
 }

@@ -4,6 +4,7 @@ import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/h
 import { type ArchivedTable, recordPoll, renamesOf, saveDescription, tableById } from "../archive/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
 import { type CaptureContext, withTimeout } from "./context.js";
+import { warnOfLostColumns } from "./mask-warnings.js";
 import { scrubHistory } from "./scrub-history.js";
 import { assertMasksFollow } from "./table-rules.js";
 
@@ -41,6 +42,10 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   const source = await sources.of(table.settings, signal);
   const history = await source.history(table.settings, known, table.settings.start, signal);
   const last = history.entries.at(-1);
+  if (!last && !known && typeof table.settings.start === "number") {
+    const message = `Nothing is archived before start (${table.settings.start}), and the table is at version ${history.latest}.`;
+    telemetry.log("warn", message, { table: table.name });
+  }
   if (!last) return false;
 
   const gaps = await betweenErasures(database, table, signal, async (locked) => {
@@ -60,10 +65,11 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
 
 // Who and when are safe by now, whatever fails here.
 async function catchUp(
-  { database, sources }: CaptureContext,
+  context: CaptureContext,
   outcome: PollOutcome,
   signal: AbortSignal,
 ): Promise<void> {
+  const { database, sources } = context;
   const { table } = outcome;
   const source = await sources.of(table.settings, signal);
   const unread = await firstUnreadVersion(database, table);
@@ -76,6 +82,7 @@ async function catchUp(
   if (!table.descriptionIsStale) return;
   const description = await source.describe(table.settings, signal);
   assertMasksFollow(table, await renamesOf(database, table), description.schema);
+  await warnOfLostColumns(context, table, description.schema);
   await saveDescription(database, table, description);
   outcome.table = (await tableById(database, table.id)) ?? table;
 }

@@ -23,11 +23,10 @@ export async function columnTarget(database: Queryable, table: ArchivedTable, ty
     );
   }
   const names = new Masks({}, await renamesOf(database, table)).aliases(column);
-  const identifiers = (await erasuresOf(database, table)).identifiers.map(({ name }) => name);
-  if ([...table.keyColumns, ...identifiers].some((name) => names.includes(name.toLowerCase()))) {
+  if (table.keyColumns.some((name) => names.includes(name.toLowerCase()))) {
     throw new AuditError(
       "usage",
-      `"${column}" identifies the table's rows or its erased subjects, so it can't be erased. Erase single subjects with --key, or give the table another key first.`,
+      `"${column}" identifies the table's rows, so it can't be erased. Erase single subjects with --key, or give the table another key first.`,
     );
   }
   return { column };
@@ -39,12 +38,13 @@ export async function subjectTarget(
   keys: string[],
   maskKey: string | undefined,
 ): Promise<ErasureTarget> {
-  const history = await ColumnHistory.load(database, table.name);
+  // With no rows archived, the subject can still be in a commit's predicate.
+  const history = (await ColumnHistory.load(database, table.name)).orElse(table.description.schema);
   const renames = await renamesOf(database, table);
   const masks = new Masks(table.settings.mask, renames);
   const erased = new Masks({}, renames);
   const erasedNames = (await erasuresOf(database, table)).columns.flatMap((path) => erased.aliases(path));
-  const key = await resolveRowKey(database, table.name, keys, maskKey);
+  const key = await resolveRowKey(database, history, keys, maskKey);
   const digests = new Map(Object.entries(JSON.parse(key.digests) as Record<string, string[]>));
   const columns: string[] = [];
   const hashed: boolean[] = [];
@@ -60,7 +60,7 @@ export async function subjectTarget(
     if (!types.every(identifies) || (mask !== null && mask !== "hash") || erasedNames.includes(name.toLowerCase())) {
       throw refuse("it is redacted, erased, nested or floating-point. Name the subject by its key.");
     }
-    if (!types.some((type) => (type === HASHED) === (mask === "hash"))) {
+    if (table.settings.capture !== "commits" && !types.some((type) => (type === HASHED) === (mask === "hash"))) {
       throw refuse("its mask has changed, and no version is archived with the new one yet. Erase once one is.");
     }
     const values = [

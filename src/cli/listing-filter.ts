@@ -1,7 +1,8 @@
 import type { ColumnHistory } from "../archive/columns.js";
 import type { Queryable } from "../archive/database.js";
-import { type ListedTable, type ListingFilter, uncertainties, unpairedVersions } from "../archive/listings.js";
+import type { ListedTable, ListingFilter } from "../archive/listings.js";
 import { hasErasures } from "../archive/questions.js";
+import { uncertainties, unpairedVersions, unseenCommits, unseenText } from "../archive/uncertainties.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
 import { counted, versionRange } from "../report/terminal.js";
@@ -63,6 +64,10 @@ export async function noteUncertainties(database: Queryable, table: ListedTable,
     note(`the changes of ${versions} are ${WHY_MISSING[why] ?? `missing: a gap (${why})`}`);
   }
   if (all.length > MOST_NOTES) note(`${all.length - MOST_NOTES} more runs of versions are missing: see audit.missing`);
+  note(...(await unseenCommits(database, table, filter)).slice(-MOST_NOTES).map(unseenText));
+  if (typeof filter.from === "number" && filter.generation === undefined && filter.from > (table.latest ?? -1)) {
+    note(`--from ${filter.from} is a version that the archive does not have yet. A date is written 2026-01-01`);
+  }
   const onlyUpdates = filter.columns !== undefined || filter.ops?.join() === "update";
   const unpaired = onlyUpdates ? await unpairedVersions(database, table, filter) : 0;
   if (unpaired > 0) {

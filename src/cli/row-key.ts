@@ -1,6 +1,6 @@
 // From `--key a=1` to the arguments of `audit.row_history`.
 import { createHmac } from "node:crypto";
-import { ColumnHistory, maskKeyCheckOf } from "../archive/columns.js";
+import { type ColumnHistory, maskKeyCheckOf } from "../archive/columns.js";
 import type { Queryable } from "../archive/database.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
@@ -21,11 +21,10 @@ const DIGEST = /^[0-9a-f]{64}$/i;
 /** Each of `typed` is `column=value`, several of those with commas between, or a JSON object. */
 export async function resolveRowKey(
   database: Queryable,
-  table: string,
+  columns: ColumnHistory,
   typed: string[],
   maskKey: string | undefined,
 ): Promise<RowKey> {
-  const columns = await ColumnHistory.load(database, table);
   const values = new Map<string, string>();
   const digests = new Map<string, string>();
   const notes: string[] = [];
@@ -41,7 +40,7 @@ export async function resolveRowKey(
     }
     if (!types.includes(HASHED) || json === "null" || (!maskKey && DIGEST.test(text))) continue;
 
-    const hash = await hasherOf(database, table, name, maskKey);
+    const hash = await hasherOf(database, columns.table, name, maskKey);
     const sourceType = runs.findLast((run) => run.hashedType)?.hashedType;
     const texts = (sourceType ? [sourceType] : ["string", "long", "double", "timestamp", "timestamp_ntz"]).map((type) =>
       hashedText(text, type),

@@ -106,7 +106,8 @@ export class Predicates {
         ? token
         : "?";
     });
-    return tokens.join("").replace(/\?[\s?.]*/g, (run) => `?${run.slice(run.trimEnd().length)}`);
+    // The dot between an alias and a column stays.
+    return tokens.join("").replace(/\?(?:[\s?]|\.(?![\p{L}_`]))*/gu, (run) => `?${run.slice(run.trimEnd().length)}`);
   }
 
   /** Scrubs each predicate that names a masked column, or a column that is not known to be unmasked. */

@@ -32,8 +32,10 @@ export async function stageEncodedRows(
     }
   }, createWriteStream(file));
   if (rows === 0) return { schema, query: null };
-  const types = schema.fields.map(({ type }, index) => `f${index}: ${literal(stagedType(type))}`);
-  const columns = schema.fields.map(({ type }, index) => `${withSortedMaps(`f${index}`, type)} AS c${index}`);
+  // The JSON reader would take a BLOB's text for its bytes, so binary is read as text and decoded afterwards.
+  const readAs = (type: DataType): string => literal(stagedType(type).replaceAll("BLOB", "VARCHAR"));
+  const types = schema.fields.map(({ type }, index) => `f${index}: ${readAs(type)}`);
+  const columns = schema.fields.map(({ type }, index) => `${staged(`f${index}`, type)} AS c${index}`);
   return {
     schema,
     query: `SELECT ${version}::BIGINT AS version, 1::BIGINT AS n, NULL::BIGINT AS row_id, ${columns.join(", ")}
@@ -64,24 +66,25 @@ function castableAtomic(value: NonNullable<unknown>, type: string): string {
   if (type === "variant") return canonicalValue(value);
   if (type === "string" && typeof value === "object") return `\0${(value as { $base64: string }).$base64}`;
   const text = (value as string | boolean).toString();
-  if (type === "binary") return Buffer.from(text, "base64").toString("hex").replace(/../g, "\\x$&");
   return type === "date" || type.startsWith("timestamp") ? text.replace(/^\+|Z$/g, "") : text;
 }
 
-function hasMap(type: DataType): boolean {
-  return isMap(type) || childTypes(type).some(hasMap);
+function needsStaging(type: DataType): boolean {
+  return type === "binary" || isMap(type) || childTypes(type).some(needsStaging);
 }
 
-function withSortedMaps(value: string, type: DataType): string {
-  if (typeof type === "string" || !hasMap(type)) return value;
-  if (type.type === "array") return eachElement(value, (element) => withSortedMaps(element, type.elementType));
+/** Decodes binary and sorts maps. */
+function staged(value: string, type: DataType): string {
+  if (type === "binary") return `from_base64(${value})`;
+  if (typeof type === "string" || !needsStaging(type)) return value;
+  if (type.type === "array") return eachElement(value, (element) => staged(element, type.elementType));
   if (type.type === "struct") {
-    const fields = type.fields.map((field, index) => withSortedMaps(`${value}.f${index}`, field.type));
+    const fields = type.fields.map((field, index) => staged(`${value}.f${index}`, field.type));
     return structUnlessNull(value, fields);
   }
   return stagedMap(
     value,
-    (entry) => withSortedMaps(`${entry}.k`, type.keyType),
-    (entry) => withSortedMaps(`${entry}.v`, type.valueType),
+    (entry) => staged(`${entry}.k`, type.keyType),
+    (entry) => staged(`${entry}.v`, type.valueType),
   );
 }

@@ -32,9 +32,10 @@ export function fromDuckDb(error: unknown): AuditError {
     const unquoted = message.split("\n")[0]?.replace(/["'].*["']/, "…");
     return new AuditError("internal", `Unexpected failure, please report it: ${unquoted?.slice(0, 300)}`);
   }
+  const cause = errorClass === "Conversion" ? ": a stored value or a partition value is not of its column's type" : "";
   return new AuditError(
     "corrupt",
-    `The table's data can't be read (DuckDB: ${errorClass} Error). Check it with its own engine and restore any damaged file, or give the version up with "delta-audit skip".`,
+    `The table's data can't be read (DuckDB: ${errorClass} Error)${cause}. Check it with its own engine and restore any damaged file, or give the version up with "delta-audit skip".`,
   );
 }
 

@@ -2,7 +2,7 @@
 import { retryLostBaseline } from "../archive/baselines.js";
 import type { RecordedGap } from "../archive/history.js";
 import { type Lease, recordEnrolment } from "../archive/leases.js";
-import { endBackOff, findTable, recordPoll } from "../archive/tables.js";
+import { endBackOff, findTable, recordCoverage, recordPoll } from "../archive/tables.js";
 import { endStrayCoverage, lockWatches, saveMatches } from "../archive/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
@@ -24,6 +24,7 @@ export async function pollTable(
     const error = toAuditError(thrown);
     const known = error.kind === "cancelled" ? null : await findTable(database, lease.name);
     if (known) await recordPoll(database, known, error);
+    else if (error.kind === "not_found") await recordCoverage(database, lease.settings, "refused", error.message);
     throw error;
   });
   if (!(await recordEnrolment(database, lease, table.id))) {

@@ -1,6 +1,9 @@
 import { expect, test } from "@jest/globals";
+import { findTable } from "../../src/archive/tables.js";
+import { compareWithSource } from "../../src/capture/compare-source.js";
 import { multiset, without } from "../fixtures/exact-json.js";
 import { FIXTURE_NAMES } from "../fixtures/fixture.js";
+import { never } from "../support/archive.js";
 import { useWatcher } from "./watcher.js";
 
 const watch = useWatcher();
@@ -39,6 +42,7 @@ const CHANGES: Record<string, string> = {
   "odd-partitions": "+10 ~1 -3",
   "partition-delete": "+3 -2",
   "partition-widened": "+2 0 ~1 ~1",
+  patients: "+3 ~1 ~3 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1 +2-1 +1",
   plain: "+3 ~1 -1 +1 ~1",
   replaced: "+100 ~10",
   "replaced-with-mapping": "+100 ~10 0 -1",
@@ -88,6 +92,21 @@ test.each(FIXTURE_NAMES)("%s: every version has its changes, and replays as its 
   }
   await t.expectVerified();
 });
+
+// Parquet exports, `verify --source` and the quiet-table fallback all read archived rows back.
+test.each(["every-type", "every-type-delta-rs", "extreme-floats", "invalid-utf8", "legacy-calendar", "maps", "nul-in-strings", "odd-partitions", "special-floats", "variant-scalars", "variants"])(
+  "%s: archived rows read back as the table's own values",
+  async (name) => {
+    const t = watch(name, {}, 0);
+    await t.syncCleanly();
+    const table = await findTable(t.archive.database, t.name);
+    expect(await compareWithSource(t.archive.context, table!, never)).toMatchObject({
+      matching: t.table.snapshots[0]!.length,
+      onlyInArchive: 0,
+      onlyInTable: 0,
+    });
+  },
+);
 
 // Versions that arrive together may share one diff, which must not show in the result.
 test.each(["columns-swapped", "row-tracking-vectors", "vectors-restore", "checkpoint-v2-json", "keyless-updates"])(

@@ -82,7 +82,18 @@ describe("masks", () => {
     t.settings.mask = { ssn: "redact", tax_number: "redact" };
     t.table.advance(8);
     await t.syncCleanly();
-    expect(await t.stored()).not.toMatch(/-55-/);
+    expect(await t.stored()).not.toMatch(/90\d-55-/);
+  });
+
+  test("a mask that is taken off, or whose column goes away, is warned of", async () => {
+    const t = watch(PATIENTS, { mask: { spouse_ssn: "redact", notes: "redact" } }, 8);
+    expect((await t.syncCleanly()).said).toBe("");
+    t.table.advance(13);
+    expect((await t.syncCleanly()).said).toMatch(/no longer has spouse_ssn,/);
+    t.settings.mask = { spouse_ssn: "redact" };
+    expect((await t.syncCleanly()).said).toMatch(/masks on notes, and these settings lack them/);
+    Object.assign(t.settings, { name: "second name", mask: {} });
+    expect((await t.syncCleanly()).said).toMatch(/masks on spouse_ssn, and these settings lack them/);
   });
 });
 
@@ -129,6 +140,28 @@ describe("erasing a subject", () => {
     expect(await t.changes(5)).toMatchObject([{ op: "update", after: null, changed_columns: ["name"] }]);
     await expectReplay(t, [5, 11, 14], withoutQuokka);
     expect(await t.compare()).toMatchObject({ matching: 3, onlyInArchive: 0, onlyInTable: 0, lacksSubjects: true });
+    await t.expectVerified();
+  });
+
+  test.each([{ start: 12 }, { capture: "commits" }])("reaches predicates under %j", async (settings) => {
+    const t = watch(PATIENTS, { ...settings, snapshot: "never" }, 12);
+    t.table.edit(12, "commitInfo", (info) => (info.operationParameters.predicate = '["(name#1 = Long Gone)"]'));
+    await t.syncCleanly();
+    expect(await t.erase("name=Long Gone")).toMatchObject({ changes: [], commits: 1 });
+    expect(await t.stored()).not.toMatch(/Long Gone/);
+    await t.expectVerified();
+  });
+
+  test("stays in force once the column that named it is erased too", async () => {
+    const t = watch(PATIENTS, { key: ["id"] }, 3);
+    await t.syncCleanly();
+    await t.erase("ssn=901-55-4321");
+    await t.erase({ column: "ssn" });
+    t.table.advance();
+    await t.syncCleanly();
+    expect(await t.stored()).not.toMatch(/quokka|90\d-55-/);
+    await expectReplay(t, [3, 14], (rows) => withoutQuokka(rows).map((row) => ({ ...row, ssn: null })));
+    expect(await t.compare()).toMatchObject({ onlyInArchive: 0, onlyInTable: 0 });
     await t.expectVerified();
   });
 

@@ -42,14 +42,18 @@ test("a RESTORE that undoes a rename is a gap, since columns can't be matched by
 describe("with masks", () => {
   test("hashed and ignored columns are compared as they are stored, also one that is added", async () => {
     const t = watch(PATIENTS, { key: ["id"], mask: { "*ssn": "hash", etl_run: "ignore", contact: "hash" } }, 12);
-    await t.syncQuietly();
+    expect(await t.syncQuietly()).toMatchObject({ failures: [] });
     expect(await t.tally()).toBe("+3 ~1 0 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1");
     expect(await t.stored()).not.toMatch(/-55-|@example/);
   });
 
   test("with a redacted column, appends and deletes are exact, and an update is a gap that says why", async () => {
-    const t = watch("plain", { key: ["id"], mask: { v: "redact" } });
-    const { gaps } = await t.syncQuietly();
+    const t = watch("plain", { key: ["id"], mask: { v: "redact" } }, 0);
+    const gaps = [];
+    for (const version of t.table.snapshots.keys()) {
+      t.table.advance(version);
+      gaps.push(...(await t.syncQuietly()).gaps);
+    }
     expect(await t.tally()).toBe("+3 retention -1 +1 retention");
     expect(gaps[0]?.message).toMatch(/does not know the old values of v/);
   });

@@ -2,7 +2,7 @@
 import { DuckDBInstance } from "@duckdb/node-api";
 import { beforeAll, describe, expect, test } from "@jest/globals";
 import { randomUUID } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Watched } from "../capture/watcher.js";
 import { multiset } from "../fixtures/exact-json.js";
@@ -78,7 +78,8 @@ describe("filters", () => {
     ["as-of gappy 3 --format csv", 1, "is a gap (vacuumed)"],
     ["as-of daily 1 --format parquet", 2, "Add --out"],
     ["diff daily 5 2", 2, "Swap"],
-    ["commits nightly", 1, "daily, gappy"],
+    ["commits gapy", 1, "include: gappy, "],
+    ["sql selec", 2, "starts with \"selec\""],
   ])("%s is refused", async (line, code, message) => {
     expect(await cli(line)).toEqual({ code, stdout: "", stderr: expect.stringContaining(message) });
   });
@@ -103,6 +104,20 @@ test("an answer says what it lacks", async () => {
   const { stderr } = await cli("history late --key id=4");
   expect(stderr).toContain("versions 0 to 2 are missing: the archive starts after them");
   expect(stderr).toContain("version 3 are not all stored");
+  expect((await cli("commits daily --from 2024")).stderr).toContain("--from 2024 is a version");
+});
+
+test("an answer says where commits may have gone unseen", async () => {
+  const t = table("reborn", "plain");
+  await t.syncCleanly();
+  t.table = new Fixture("successor", t.table.path);
+  await t.syncCleanly();
+  expect((await cli("history reborn --key id=1")).stderr).toContain("dropped after version 4 of generation 1");
+  expect((await cli("changes reborn --from 0")).stderr).toBe("");
+  rmSync(t.table.path, { recursive: true });
+  await t.sync();
+  expect((await cli("changes reborn --from 0")).stderr).toContain("can't be polled");
+  expect((await cli("changes reborn --from 0 --to 1")).stderr).toBe("");
 });
 
 test("a hashed column is found by its value, and never with the wrong key", async () => {
@@ -162,6 +177,7 @@ describe("export", () => {
     const [parquet, csv, empty] = [out("t.parquet"), out("t.csv"), out("empty.parquet")];
     await cli("as-of types 0 --out", parquet);
     const written = `read_parquet(${JSON.stringify(t.table.dataFiles(0, "add")).replaceAll('"', "'")})`;
+    expect(await duck(`SELECT hex(bytes) FROM '${parquet}' ORDER BY id`)).toEqual(await duck(`SELECT hex(bytes) FROM ${written} ORDER BY id`));
     const texts = (source: string) => duck(`SELECT replace(COLUMNS(*)::VARCHAR, '+00', '') FROM ${source} ORDER BY id`);
     expect(await texts(`'${parquet}'`)).toEqual(await texts(written));
     expect(await duck(`SELECT typeof(big), typeof(whole), typeof(s.moment), typeof(wall) FROM '${parquet}' LIMIT 1`)).toEqual([

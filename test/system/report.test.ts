@@ -48,7 +48,8 @@ test("it shows the gap, the ledger's head, the users and the changed cells", asy
   const [{ hash }] = await archive.query("SELECT hash FROM audit.ledger WHERE table_name = 'orders' ORDER BY position DESC");
   expect(await texts(".head")).toEqual([hash]);
   expect(await texts(".users tbody tr")).toContain("job-11@example.com\t1\t0\t1\t0");
-  expect(await texts("mark")).toEqual(["v=v7 → set in 11"]);
+  expect(await texts(".users tbody tr")).toContain("job-6@example.com rows of 1 commit unknown\t1\t–\t–\t–");
+  expect(await texts("mark")).toEqual(['v="v7" → "set in 11"']);
   expect(await page.locator(".activity .delete rect").count()).toBeGreaterThan(0);
 
   await page.getByRole("searchbox").fill("JOB-11 set in");
@@ -64,6 +65,18 @@ test("a period and a limit bound it, with a notice", async () => {
   expect(await texts(".commit strong")).toEqual(["Version 12", "Version 11"]);
   expect(await texts(".capped")).toEqual([expect.stringContaining("2 of 6 commits"), expect.stringContaining("2 of 6 changes")]);
   expect(await (await open(["orders", "--to", "2001-01-01"])).texts(".finding strong")).toEqual(["Verified", "No versions", "0 row changes"]);
+});
+
+test("a period before the archive's start, and a table that was created again, are not called complete", async () => {
+  const t = table("late", "plain");
+  t.settings.start = 3;
+  await t.syncCleanly();
+  const early = await open(["late", "--from", "2001-01-01", "--to", "2001-03-31"]);
+  expect((await early.texts(".finding strong"))[1]).toBe("Partly covered");
+  expect(await early.texts(".notice")).toEqual([expect.stringContaining("versions 0 to 2, the archive starts later")]);
+  t.table = new Fixture("successor", t.table.path);
+  await t.syncCleanly();
+  expect(await (await open(["late"])).texts(".notice")).toContainEqual(expect.stringContaining("dropped after version 4 of generation 1"));
 });
 
 test("markup in a table's name, a user, a column and a value stays text", async () => {
@@ -84,7 +97,7 @@ test("markup in a table's name, a user, a column and a value stays text", async 
     expect(await page.evaluate("[window.ran, document.scripts.length, document.images.length]")).toEqual([undefined, 1, 0]);
     expect(await texts("h1, h2")).toContain(MARKUP);
     expect(await texts(".users bdi")).toContain(MARKUP);
-    expect(await texts(".cell")).toContain(`${MARKUP}=${MARKUP}`);
+    expect(await texts(".cell")).toContain(`${MARKUP}="${MARKUP}"`);
     await page.setViewportSize({ width: 688, height: 1000 });
     await page.emulateMedia({ media: "print" });
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(688);

@@ -1,3 +1,4 @@
+import { ColumnHistory } from "../../archive/columns.js";
 import { blameQuery } from "../../archive/questions.js";
 import { historyQuery, listedTable } from "../../archive/listings.js";
 import type { Queryable, TextRows } from "../../archive/database.js";
@@ -23,7 +24,8 @@ export async function run(invocation: BlameInvocation): Promise<number> {
   await output.read(invocation, async (transaction) => {
     const table = await listedTable(transaction, invocation.args[0]);
     checkGeneration(table, invocation.generation);
-    const key = await resolveRowKey(transaction, table.name, invocation.key, readEnvironment(process.env).maskKey);
+    const columns = await ColumnHistory.load(transaction, table.name);
+    const key = await resolveRowKey(transaction, columns, invocation.key, readEnvironment(process.env).maskKey);
     const at = when
       ? await resolvePoint(transaction, table, when, invocation.generation)
       : { generation: invocation.generation ?? table.generation, version: undefined };

@@ -1,7 +1,8 @@
 import { ColumnHistory } from "../../archive/columns.js";
 import { pagesOf } from "../../archive/cursor.js";
-import { listedTable, uncertainties } from "../../archive/listings.js";
+import { listedTable } from "../../archive/listings.js";
 import { diffQuery } from "../../archive/questions.js";
+import { uncertainties } from "../../archive/uncertainties.js";
 import { parseWhen } from "../../config/when.js";
 import { containsType, REDACTED } from "../../model/schema.js";
 import type { Invocation } from "../dispatch.js";

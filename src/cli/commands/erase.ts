@@ -43,11 +43,11 @@ export async function run(invocation: EraseInvocation): Promise<number> {
         : await columnTarget(transaction, table, column ?? "");
       const found = await erase(transaction, table, target, { reason, apply });
       // A mistyped key would otherwise be on the record as an erasure, with the subject still there.
-      if (found.changes.length > 0 || found.isRepeated) return found;
+      if (found.changes.length + found.commits > 0 || found.isRepeated) return found;
       throw new AuditError(
         "not_found",
         key
-          ? `No archived row of ${name} has that key, so nothing was erased. Check it with "delta-audit history", or sync first.`
+          ? `No archived row or commit of ${name} has that key, so nothing was erased. Check it with "delta-audit history", or sync first.`
           : `The archive holds no unmasked value of ${column}, so nothing was erased.`,
       );
     }, signal);

@@ -19,8 +19,8 @@ export async function run(invocation: ListingInvocation & { key: string[] }): Pr
   await output.read(invocation, async (transaction) => {
     const table = await listedTable(transaction, invocation.args[0]);
     checkGeneration(table, invocation.generation);
-    const key = await resolveRowKey(transaction, table.name, invocation.key, readEnvironment(process.env).maskKey);
     const columns = await ColumnHistory.load(transaction, table.name);
+    const key = await resolveRowKey(transaction, columns, invocation.key, readEnvironment(process.env).maskKey);
     const filter = withColumns(flagged, invocation, columns);
     const { sql, parameters } = await historyQuery(transaction, table, filter, key);
     const count = await output.changes(pagesOf(transaction, sql, parameters), columns);

@@ -6,6 +6,7 @@ import { EXIT } from "../exit-codes.js";
 import { Output, type OutputFlags } from "../output.js";
 
 const LEADING_COMMENTS = /^(\s|--.*|\/\*[^]*?\*\/|\()*/;
+const WRITES = /^(insert|update|delete|merge|create|alter|drop|truncate|grant|revoke|copy|call|do|set)$/;
 
 export async function run(invocation: Invocation<[query: string]> & OutputFlags): Promise<number> {
   const [query] = invocation.args;
@@ -13,8 +14,8 @@ export async function run(invocation: Invocation<[query: string]> & OutputFlags)
   const streams = ["select", "with", "values", "table"].includes(verb);
   if (!streams && verb !== "explain" && verb !== "show") {
     throw new AuditError(
-      verb ? "permission" : "usage",
-      'sql is read-only: give it one SELECT, such as "select * from audit.tables".',
+      WRITES.test(verb) ? "permission" : "usage",
+      `The query starts with "${verb}", and sql is read-only: give it one SELECT, such as "select * from audit.tables".`,
     );
   }
   const output = new Output(invocation);

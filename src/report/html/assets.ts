@@ -15,7 +15,7 @@ h2, h3, .commit, .lead { break-after: avoid; }
 p { margin: 8px 0; }
 a { color: var(--blue); }
 code, .cell { font: 12.5px/1.5 ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; }
-time { white-space: nowrap; font-variant-numeric: tabular-nums; }
+time, .whole { white-space: nowrap; font-variant-numeric: tabular-nums; }
 .kicker { color: var(--quiet); text-transform: uppercase; letter-spacing: .08em; font-size: 12px; margin: 0; }
 .quiet, .lead { color: var(--quiet); }
 dl { display: grid; grid-template-columns: 130px minmax(0, 1fr); gap: 3px 16px; margin: 12px 0; }

@@ -47,17 +47,16 @@ function cell({ name, before, after, isChanged }: Cell): Markup {
 }
 
 function value(json: string | undefined, skip = 0): Content {
-  if (json === undefined || json === "null" || json === '""') {
-    return markup`<i>${json === undefined ? "erased" : json === "null" ? "null" : "empty"}</i>`;
-  }
+  if (json === undefined || json === "null") return markup`<i>${json ?? "erased"}</i>`;
   const text = textOf(json);
   if (text.length <= LONGEST_VALUE) return markup`<bdi>${text}</bdi>`;
   const rest = text.length - skip - LONGEST_VALUE;
   return markup`${skip > 0 && markup`<i>(${number(skip)} characters) …</i>`}<bdi>${text.slice(skip, skip + LONGEST_VALUE)}</bdi>${rest > 0 && markup`<i>… (${number(rest)} more characters)</i>`}`;
 }
 
+// Quotes tell "4" from 4, and show a space at either end.
 function textOf(json: string): string {
-  return json.startsWith('"') ? (JSON.parse(json) as string) : json;
+  return json.startsWith('"') ? `"${JSON.parse(json) as string}"` : json;
 }
 
 function sharedStart(a: string, b: string): number {

@@ -1,5 +1,6 @@
 // What the report says of one table, apart from its changed rows.
 import type { CommitSummary, Counts, Evidence, LedgerEvent, VersionRun, Watch } from "../../archive/evidence.js";
+import { unseenText } from "../../archive/uncertainties.js";
 import { schemaChanges } from "../schema-changes.js";
 import { counted, versionRange } from "../terminal.js";
 import { activityChart, coverageStrip } from "./charts.js";
@@ -24,13 +25,14 @@ export interface Finding {
 
 /** The three things that a reader needs first. */
 export function findingsOf(evidence: Evidence): Record<"integrity" | "coverage" | "activity", Finding> {
-  const { verification, runs, missing, users } = evidence;
+  const { verification, runs, missing, unseen, users, events } = evidence;
   const versions = (status?: string): number =>
     runs.reduce((sum, run) => sum + (run.status === (status ?? run.status) ? run.last - run.first + 1 : 0), 0);
   const total = (count: keyof Counts): number => users.reduce((sum, user) => sum + user[count], 0);
   const [gaps, pending] = [versions("gap"), versions("pending")];
   const lacks = [gaps > 0 && counted(gaps, "gap"), pending > 0 && `${number(pending)} pending`].filter(Boolean);
-  const isPartial = missing.length > 0;
+  const isPartial = missing.length + unseen.length > 0;
+  const erasures = events.filter(({ kind }) => kind === "erasure").length;
   return {
     integrity: verification.problem
       ? {
@@ -41,7 +43,7 @@ export function findingsOf(evidence: Evidence): Record<"integrity" | "coverage" 
       : {
           tone: "good",
           headline: "Verified",
-          detail: `The archive matches its ledger of ${counted(verification.entries, "entry", "entries")}.`,
+          detail: `The archive matches its ledger of ${counted(verification.entries, "entry", "entries")}${erasures > 0 ? `, with ${counted(erasures, "erasure")}` : ""}.`,
         },
     coverage: {
       tone: gaps > 0 ? "bad" : isPartial ? "warn" : runs.length > 0 ? "good" : "",
@@ -61,7 +63,11 @@ export function summarySections(evidence: Evidence): Markup {
   const cards = Object.values(findingsOf(evidence)).map(
     ({ tone, headline, detail }) => markup`<div class="finding ${tone}"><strong>${headline}</strong>${detail}</div>`,
   );
-  const byUser = users.map((row) => [userOf(row), number(row.commits), ...counts(row)]);
+  const byUser = users.map((row) => [
+    markup`${userOf(row)}${row.uncounted > 0 && markup` ${badge("warn", `rows of ${counted(row.uncounted, "commit")} unknown`)}`}`,
+    number(row.commits),
+    ...counts(row).map((count) => (row.uncounted === row.commits ? number(null) : count)),
+  ]);
   return markup`<div class="findings">${cards}</div>
 ${facts([
   ["Source", markup`<code>${source.location}</code>`],
@@ -71,7 +77,7 @@ ${facts([
 <h3>Coverage</h3>${coverage(evidence)}
 <h3>Verification</h3>${verification(evidence)}
 <h3>Activity</h3>${activity.buckets.length > 0 ? activityChart(activity) : none("No commit has a time in this period.")}
-<h3>Changes by user</h3>${users.length > 0 ? table("users", ["User", "#Commits", ...COUNT_HEADINGS], byUser) : none("No one committed in this period.")}
+<h3>Changes by user</h3>${users.length > 0 ? table("users", ["User", "#Commits", ...COUNT_HEADINGS], byUser) : none("The archive has no commit in this period.")}
 <h3>Schema changes</h3>${schema(evidence)}`;
 }
 
@@ -96,11 +102,11 @@ export function watchCells({ state, reason, startedAt, endedAt }: Watch): Conten
   return [
     markup`${badge(state === "watched" ? "good" : "warn", state)} ${reason}`,
     time(startedAt),
-    endedAt ? time(endedAt) : quiet("now"),
+    endedAt ? time(endedAt) : markup`<time class="quiet">now</time>`,
   ];
 }
 
-function coverage({ table: source, runs, missing, watches }: Evidence): Markup {
+function coverage({ table: source, runs, missing, unseen, watches }: Evidence): Markup {
   const label = (generation: number): string => (source.generation > 1 ? `generation ${generation}, ` : "");
   const strips = [...new Set(runs.map(({ generation }) => generation))].map((generation) =>
     coverageStrip(
@@ -131,7 +137,8 @@ function coverage({ table: source, runs, missing, watches }: Evidence): Markup {
     Object.entries(watch.masks)
       .map(([column, kind]) => `${column}: ${kind}`)
       .join(", ") || quiet("none");
-  return markup`${limits}${strips}
+  const blind = unseen.map((stretch) => markup`<p class="notice">Note: ${unseenText(stretch)}.</p>`);
+  return markup`${limits}${blind}${strips}
 ${runs.length > 0 ? table("runs", ["Versions", "Status", "First commit", "Last commit", "Note"], rows) : none("The archive has no version in this period.")}
 ${table(
   "watches",
@@ -158,11 +165,16 @@ ${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines a
 
 function eventText({ kind, version, detail }: LedgerEvent): Content {
   if (kind === "baseline") return `Baseline of ${counted(Number(detail.rows), "row")} at version ${version}`;
+  if (kind === "erasure") {
+    const what = detail.column ? `the column ${detail.column as string}` : `one subject, by ${(detail.identified_by as string[]).join(", ")}`;
+    const from = `${counted(Number(detail.changes), "change")} and ${counted(Number(detail.commits), "commit")}`;
+    return markup`${badge("warn", "erasure")} of ${what}, from ${from}. Reason: <bdi>${detail.reason as string}</bdi>`;
+  }
   const text = Object.entries(detail)
     .filter(([, value]) => value !== null && JSON.stringify(value) !== "{}")
     .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)
     .join("; ");
-  return markup`${kind === "erasure" ? badge("warn", "erasure") : "Settings"} ${quiet(text)}`;
+  return markup`Settings ${quiet(text)}`;
 }
 
 function schema(evidence: Evidence): Markup {
@@ -186,7 +198,7 @@ function versionOf({ table: source }: Evidence, { generation, version }: CommitS
 }
 
 function userOf({ user }: { user: string | null }): Markup {
-  return user === null ? quiet("not recorded") : markup`<bdi>${user}</bdi>`;
+  return user === null ? markup`<span class="quiet whole">not recorded</span>` : markup`<bdi>${user}</bdi>`;
 }
 
 function counts({ inserted, updated, deleted }: Omit<Counts, "commits">): string[] {

@@ -41,7 +41,13 @@ export class StorageSource implements Source {
     const log = await this.logOf(table, signal);
     const latest = [...(await log.listAll()).commits.keys()].at(-1) ?? 0;
     const { metadata, protocol } = await this.engine.withWorkspace(signal, (workspace) =>
-      new LogReplay(false).latestShape(log, latest, workspace),
+      new LogReplay(false).latestShape(log, latest, workspace).catch((error: unknown) => {
+        if (!(error instanceof LossError)) throw error;
+        throw new AuditError(
+          "corrupt",
+          `${error.message} No Delta reader can open the table as it is: restore the missing file in _delta_log.`,
+        );
+      }),
     );
     return {
       source: "storage",
