@@ -1,7 +1,7 @@
 // Faults that a test asks the front to cause. Each waits for the first call that fits it.
 export interface Fault {
   /** The Thrift call to strike. The default is ExecuteStatement. */
-  call?: "OpenSession" | "ExecuteStatement" | "GetOperationStatus" | "FetchResults";
+  call?: "OpenSession" | "ExecuteStatement" | "GetOperationStatus" | "FetchResults" | "CancelOperation";
   statement?: RegExp;
   /** Let this many chunks of the result through first. */
   afterChunks?: number;

@@ -4,6 +4,8 @@ import { createServer } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
+import { deploy, serve } from "../../service/deployment.js";
+import { until } from "../../service/process.js";
 import { runCli } from "../../support/cli.js";
 import type { Fault } from "../../warehouse/faults.js";
 import { HTTP_PATHS } from "../../warehouse/front.js";
@@ -87,6 +89,20 @@ export function connectionSuite() {
     front.faults.add({ call: "GetOperationStatus", effect: "hang" });
     const entry = { ...idle.entry, name: "hung", warehouse: { statementTimeout: "2s" } };
     expect(await syncWith({}, entry)).toEqual([expect.stringMatching(/^unreachable: .*ran past its time-out/)]);
+  });
+
+  test("the service cancels a running statement at its shutdown deadline", async () => {
+    const d = await deploy({ shutdownTimeout: "1s" });
+    const table = new Table();
+    table.copy("plain", 0);
+    d.configure({ ...table.entry, schedule: "0 0 29 2 *" });
+    front.faults.add({ call: "GetOperationStatus", statement: /VERSION AS OF/, effect: "hang" });
+    front.faults.add({ call: "CancelOperation", statement: /VERSION AS OF/ });
+    const service = serve(d.config, { ...d.env, ...warehouse.env });
+    await until("a capture's statement hangs", () => front.faults.struck === 1, 300);
+    expect(await service.stop()).toBe(0);
+    expect(front.faults.struck).toBe(2);
+    expect(await d.archive.query("SELECT status FROM audit.commits")).toEqual([{ status: "pending" }]);
   });
 
   test("a service principal signs in once, and again when its token runs out", async () => {
