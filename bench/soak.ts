@@ -49,12 +49,8 @@ try {
 
   const median = (sixth: number, name: string) => {
     const part = samples.slice((sixth * samples.length) / 6, ((sixth + 1) * samples.length) / 6);
-    return Number(
-      part
-        .map((sample) => sample[name]!)
-        .sort((a, b) => a - b)
-        [part.length >> 1]!.toFixed(2),
-    );
+    const sorted = part.map((sample) => sample[name]!).sort((a, b) => a - b);
+    return Number(sorted[part.length >> 1]!.toFixed(2));
   };
   console.log(`${written} versions captured in ${minutes} minutes. Medians of each sixth of the run:`);
   console.table(

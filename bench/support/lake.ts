@@ -16,7 +16,8 @@ export async function startLake(latencyMs: number) {
       setTimeout(() => server.write(bytes), latencyMs);
     });
     server.pipe(client);
-    for (const socket of [client, server]) socket.on("error", () => {}).on("close", () => [client, server].map((s) => s.destroy()));
+    for (const socket of [client, server])
+      socket.on("error", () => {}).on("close", () => [client, server].map((s) => s.destroy()));
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
 
@@ -28,9 +29,13 @@ export async function startLake(latencyMs: number) {
     async commit(name: string, from: string, version: number) {
       const prefix = String(version).padStart(20, "0");
       const copy = (file: string) => s3.put(`${name}/${file}`, readFileSync(join(from, file)));
-      const actions = readFileSync(join(from, `_delta_log/${prefix}.json`), "utf8").trim().split("\n");
+      const actions = readFileSync(join(from, `_delta_log/${prefix}.json`), "utf8")
+        .trim()
+        .split("\n");
       for (const { add } of actions.map((line) => JSON.parse(line))) if (add) await copy(add.path);
-      for (const file of readdirSync(join(from, "_delta_log")).filter((file) => file.startsWith(prefix)).reverse()) {
+      for (const file of readdirSync(join(from, "_delta_log"))
+        .filter((file) => file.startsWith(prefix))
+        .reverse()) {
         await copy(`_delta_log/${file}`);
       }
     },

@@ -46,7 +46,14 @@ export class ColumnHistory {
   orElse(schema: Schema): ColumnHistory {
     if (this.runs.length > 0) return this;
     const run = { generation: 1, first: 0, last: null, isBaseline: false, hashedType: null };
-    const runs = schema.fields.map(({ name, type }, id) => ({ ...run, id, name, type, formerName: name, formerType: type }));
+    const runs = schema.fields.map(({ name, type }, id) => ({
+      ...run,
+      id,
+      name,
+      type,
+      formerName: name,
+      formerType: type,
+    }));
     return new ColumnHistory(this.table, runs);
   }
 

@@ -65,7 +65,9 @@ export async function erase(
     const changedIn = new Set(touched.filter(({ op }) => op !== "snapshot").map(({ commit }) => commit));
     scrubberOf = (id) => subjectScrubber(predicates, values, changedIn.has(id));
   } else {
-    const scrubber = predicates.scrubberFor(new Masks({ [target.column]: "redact" }, await renamesOf(transaction, table)));
+    const scrubber = predicates.scrubberFor(
+      new Masks({ [target.column]: "redact" }, await renamesOf(transaction, table)),
+    );
     scrubberOf = () => scrubber;
   }
 
@@ -85,10 +87,10 @@ export async function erase(
   }
   if (!apply || (isRepeated && touched.length + summary.commits === 0)) return summary;
   const { erasure } = await store();
-  await transaction.query(`SELECT archive.erase_changes(${ERASURE}, b) FROM archive.batches b WHERE id = ANY ($2::bigint[])`, [
-    erasure,
-    touched.map(({ batch }) => batch),
-  ]);
+  await transaction.query(
+    `SELECT archive.erase_changes(${ERASURE}, b) FROM archive.batches b WHERE id = ANY ($2::bigint[])`,
+    [erasure, touched.map(({ batch }) => batch)],
+  );
   await transaction.query(`SELECT archive.erase_on_record(${ERASURE}, $2)`, [erasure, summary.reason]);
   return summary;
 }
@@ -111,7 +113,12 @@ async function draftErasure(
      SELECT to_jsonb(draft)::text AS draft, EXISTS (
        SELECT FROM archive.erasures e WHERE e.table_id = $1 AND (e.columns, e.subjects) IS NOT DISTINCT FROM (draft.columns, draft.subjects)
      ) AS "isRepeated" FROM draft`,
-    [table.id, "subject" in target ? target.subject.columns : [target.column], subject?.hashed ?? null, subject?.spellings ?? null],
+    [
+      table.id,
+      "subject" in target ? target.subject.columns : [target.column],
+      subject?.hashed ?? null,
+      subject?.spellings ?? null,
+    ],
   )) as [{ draft: string; isRepeated: boolean }];
   return row;
 }

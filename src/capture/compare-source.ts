@@ -53,7 +53,8 @@ export async function compareWithSource(
     }
     const comparison = new Comparison(archived.schema, logicalSchema(rows.schema), "name");
     const sides = [
-      archived.query && `SELECT ${comparison.digest("removed", "t")} AS digest, n AS a, 0 AS b FROM (${archived.query}) t`,
+      archived.query &&
+        `SELECT ${comparison.digest("removed", "t")} AS digest, n AS a, 0 AS b FROM (${archived.query}) t`,
       rows.query && `SELECT ${comparison.digest("added", "t")} AS digest, 0 AS a, n AS b FROM (${rows.query}) t`,
     ].filter(Boolean);
     const [counts] = await readStaged(snapshot, async () =>

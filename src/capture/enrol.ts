@@ -117,7 +117,8 @@ export async function enrol(
   } catch (thrown) {
     const error = toAuditError(thrown);
     // A mistyped path is no table. The service records it itself, since it also records when it leaves the config.
-    if (!known && needsAPerson(error.kind) && error.kind !== "not_found") await recordCoverage(database, settings, "refused", error.message);
+    if (!known && needsAPerson(error.kind) && error.kind !== "not_found")
+      await recordCoverage(database, settings, "refused", error.message);
     throw error;
   }
 }

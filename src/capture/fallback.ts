@@ -47,7 +47,11 @@ export async function diffAgainstArchive(
   }
   // An erasure may have come since `rules` were loaded, and its rows must not look new.
   const current = await rules.reloaded(context);
-  const { rows: added, hidden, lacksSubjects } = await asArchived(context, table, commit.version, current, snapshot.rows);
+  const {
+    rows: added,
+    hidden,
+    lacksSubjects,
+  } = await asArchived(context, table, commit.version, current, snapshot.rows);
   if (hidden.length > 0 && mayAlterRows(commit)) {
     throw lost(`it does not know the old values of ${hidden.join(", ")}, so it could miss a change of them.`);
   }

@@ -7,7 +7,10 @@ import type { TableSettings } from "../model/settings.js";
 import type { CaptureContext } from "./context.js";
 
 /** For a table's new settings: masks that it had, or that the same location has under another name. */
-export async function warnOfLiftedMasks({ database, telemetry }: CaptureContext, settings: TableSettings): Promise<void> {
+export async function warnOfLiftedMasks(
+  { database, telemetry }: CaptureContext,
+  settings: TableSettings,
+): Promise<void> {
   const masks = new Masks(settings.mask, []);
   for (const { name, mask } of await maskedAt(database, settings)) {
     const lifted = Object.keys(mask).filter((column) => masks.kindOf([column]) === null);
@@ -26,7 +29,10 @@ export async function warnOfLostColumns(
   const { columns, identifiers } = await erasuresOf(database, table);
   const guarded = [...Object.keys(table.settings.mask), ...columns, ...identifiers.map(({ name }) => name)];
   if (guarded.length === 0) return;
-  const masks = new Masks(Object.fromEntries(guarded.map((name) => [name, "redact"])), await renamesOf(database, table));
+  const masks = new Masks(
+    Object.fromEntries(guarded.map((name) => [name, "redact"])),
+    await renamesOf(database, table),
+  );
   const absent = masks.unknownNames([table.description.schema]);
   const lost = masks.unknownNames([schema]).filter((name) => !absent.includes(name));
   if (lost.length === 0) return;

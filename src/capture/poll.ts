@@ -64,11 +64,7 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
 }
 
 // Who and when are safe by now, whatever fails here.
-async function catchUp(
-  context: CaptureContext,
-  outcome: PollOutcome,
-  signal: AbortSignal,
-): Promise<void> {
+async function catchUp(context: CaptureContext, outcome: PollOutcome, signal: AbortSignal): Promise<void> {
   const { database, sources } = context;
   const { table } = outcome;
   const source = await sources.of(table.settings, signal);

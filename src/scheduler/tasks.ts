@@ -9,7 +9,7 @@ import { discover, enrol } from "../capture/enrol.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
-import { silentTelemetry, type Telemetry } from "../model/telemetry.js";
+import { type Telemetry } from "../model/telemetry.js";
 import { LEFT_THE_CONFIG, refreshWatches } from "./watch-list.js";
 
 /** Calls `onWork` if there may be something new to capture. */
@@ -32,7 +32,7 @@ export async function pollTable(
     return endStrayCoverage(database, lease.name, LEFT_THE_CONFIG);
   }
   // The scheduler counts the failure, whichever step it came from.
-  const uncounted = { ...telemetry, failed: silentTelemetry.failed };
+  const uncounted = { ...telemetry, failed: (): void => undefined };
   const { found, gaps, error } = await poll({ ...context, telemetry: uncounted }, table, signal);
   logGaps(telemetry, table.name, gaps);
   if (found > 0) {

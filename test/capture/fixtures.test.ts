@@ -94,19 +94,28 @@ test.each(FIXTURE_NAMES)("%s: every version has its changes, and replays as its 
 });
 
 // Parquet exports, `verify --source` and the quiet-table fallback all read archived rows back.
-test.each(["every-type", "every-type-delta-rs", "extreme-floats", "invalid-utf8", "legacy-calendar", "maps", "nul-in-strings", "odd-partitions", "special-floats", "variant-scalars", "variants"])(
-  "%s: archived rows read back as the table's own values",
-  async (name) => {
-    const t = watch(name, {}, 0);
-    await t.syncCleanly();
-    const table = await findTable(t.archive.database, t.name);
-    expect(await compareWithSource(t.archive.context, table!, never)).toMatchObject({
-      matching: t.table.snapshots[0]!.length,
-      onlyInArchive: 0,
-      onlyInTable: 0,
-    });
-  },
-);
+test.each([
+  "every-type",
+  "every-type-delta-rs",
+  "extreme-floats",
+  "invalid-utf8",
+  "legacy-calendar",
+  "maps",
+  "nul-in-strings",
+  "odd-partitions",
+  "special-floats",
+  "variant-scalars",
+  "variants",
+])("%s: archived rows read back as the table's own values", async (name) => {
+  const t = watch(name, {}, 0);
+  await t.syncCleanly();
+  const table = await findTable(t.archive.database, t.name);
+  expect(await compareWithSource(t.archive.context, table!, never)).toMatchObject({
+    matching: t.table.snapshots[0]!.length,
+    onlyInArchive: 0,
+    onlyInTable: 0,
+  });
+});
 
 // Versions that arrive together may share one diff, which must not show in the result.
 test.each(["columns-swapped", "row-tracking-vectors", "vectors-restore", "checkpoint-v2-json", "keyless-updates"])(

@@ -97,5 +97,6 @@ export function useGuarded() {
   beforeAll(async () => {
     archive = await createArchive({ DELTA_AUDIT_MASK_KEY: MASK_KEY });
   });
-  return (fixture: string, settings?: Record<string, unknown>, upTo?: number) => guard(archive, fixture, settings, upTo);
+  return (fixture: string, settings?: Record<string, unknown>, upTo?: number) =>
+    guard(archive, fixture, settings, upTo);
 }

@@ -37,7 +37,8 @@ async function verifyAfter(sql: string) {
 }
 
 test("an untouched archive passes, whatever the session's settings", async () => {
-  const settings = "SET LOCAL TimeZone = 'Asia/Kathmandu'; SET LOCAL DateStyle = 'German'; SET LOCAL bytea_output = escape";
+  const settings =
+    "SET LOCAL TimeZone = 'Asia/Kathmandu'; SET LOCAL DateStyle = 'German'; SET LOCAL bytea_output = escape";
   expect(await verifyAfter(settings)).toEqual({ alone: null, recomputed: null, byReceipt: null });
 });
 

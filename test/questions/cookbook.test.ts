@@ -18,17 +18,26 @@ const ANSWERS: Record<string, object[]> = {
   ],
   "What did the row hold at the end of a day?": [{ v: "v2" }],
   "What was a total at a version?": [{ rows: 6, total: 15 }],
-  "What is the net change between two versions?": [{ op: "delete", count: 2 }, { op: "insert", count: 3 }, { op: "update", count: 1 }],
+  "What is the net change between two versions?": [
+    { op: "delete", count: 2 },
+    { op: "insert", count: 3 },
+    { op: "update", count: 1 },
+  ],
   "Which rows were deleted in a month, and by whom?": [
     { user_name: job(8), before: { id: 1, v: "v1" } },
     { user_name: job(12), before: { id: 5, v: "v5" } },
   ],
-  "Who updated a column, under any name that it has had?": [6, 11].map((version) => ({ version, user_name: job(version) })),
+  "Who updated a column, under any name that it has had?": [6, 11].map((version) => ({
+    version,
+    user_name: job(version),
+  })),
   "Which rows have ever held a value?": [{ key: { id: 7 } }],
   "What did one user do, in every table?": [{ table_name: "orders", operation: "UPDATE", commits: 1, rows: 1 }],
   "Which rows were updated or deleted outside office hours?": [{ version: 8, op: "delete", key: { id: 1 } }],
   "Which rows change most often?": [2, 7].map((id) => ({ key: { id }, updates: 1 })),
-  "Which columns were renamed, added or dropped?": [{ name: "renamed", version: 1, former_name: "id", column_name: "ident" }],
+  "Which columns were renamed, added or dropped?": [
+    { name: "renamed", version: 1, former_name: "id", column_name: "ident" },
+  ],
   "Is anything missing?": [{ name: "late", first_version: 0, last_version: 2, reason: "before_archive" }],
 };
 

@@ -130,7 +130,10 @@ test("replay widens a float, and narrows it again, to the very number that a cap
   const large = fc.sample(fc.float({ min: 2 ** 24, max: 2 ** 80, noNaN: true }), { seed: 8, numRuns: 1500 });
   const floats = [
     ...fc.sample(fc.float({ noNaN: true, noDefaultInfinity: true }), { seed: 9, numRuns: 1500 }),
-    ...large, ...Array.from({ length: 277 }, (_, i) => 2 ** (i - 149)), 499476.125, 623424768,
+    ...large,
+    ...Array.from({ length: 277 }, (_, i) => 2 ** (i - 149)),
+    499476.125,
+    623424768,
     3.4,
   ];
   const narrow = await encoded(floats, "x::DOUBLE::FLOAT", "float");

@@ -48,8 +48,14 @@ test("erase shows what would go, needs --yes and a reason, and refuses what it c
   expect(await t.stored()).toBe(stored);
 
   expect(await run("--key", "id=700001", "--reason", "request 12", "--yes")).toMatchObject({ code: 0 });
-  const [verified, changes] = await Promise.all([t.archive.cli("verify", "--source"), t.archive.cli("changes", t.name)]);
-  expect(verified).toMatchObject({ code: 0, stdout: expect.stringMatching(/in 2 rows. Not compared: the rows of erased/) });
+  const [verified, changes] = await Promise.all([
+    t.archive.cli("verify", "--source"),
+    t.archive.cli("changes", t.name),
+  ]);
+  expect(verified).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/in 2 rows. Not compared: the rows of erased/),
+  });
   expect(changes).toMatchObject({ code: 0, stdout: expect.stringMatching(/erased/) });
   expect(dump(t)).not.toMatch(QUOKKA);
 });
@@ -116,7 +122,9 @@ test("the writer can't erase, and its captures keep an erasure in force", async 
     "SELECT archive.erase_commit(1, 1, NULL, NULL, NULL)",
     "UPDATE archive.changes SET after = NULL",
   ]) {
-    const attempt = t.archive.database.transaction((transaction) => transaction.script(`SET LOCAL ROLE ${role}; ${sql}`));
+    const attempt = t.archive.database.transaction((transaction) =>
+      transaction.script(`SET LOCAL ROLE ${role}; ${sql}`),
+    );
     await expect(attempt).rejects.toThrow(/permission denied/);
   }
 

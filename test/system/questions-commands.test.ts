@@ -79,7 +79,7 @@ describe("filters", () => {
     ["as-of daily 1 --format parquet", 2, "Add --out"],
     ["diff daily 5 2", 2, "Swap"],
     ["commits gapy", 1, "include: gappy, "],
-    ["sql selec", 2, "starts with \"selec\""],
+    ["sql selec", 2, 'starts with "selec"'],
   ])("%s is refused", async (line, code, message) => {
     expect(await cli(line)).toEqual({ code, stdout: "", stderr: expect.stringContaining(message) });
   });
@@ -90,9 +90,16 @@ test("people get a diff, a blame and a table", async () => {
     `version 2  WRITE  job-2@example.com  2024-03-03 12:00:00 UTC\n  + id=2  v="v2"\n\n` +
       `version 6  UPDATE  job-6@example.com  2024-03-07 12:00:00 UTC\n  ~ id=2\n      v: "v2" → "set in 6"\n`,
   );
-  expect((await cli("blame daily --key id=2")).stdout).toMatch(/\nv +6 +2024-03-07 12:00:00 UTC +job-6@example.com +UPDATE +"set in 6"\n$/);
-  expect((await cli("diff daily 2024-03-06 7")).stdout).toBe(`  ~ id=2\n      v: "v2" → "set in 6"\n  + id=7  v="v7"\n`);
-  expect(await cli("as-of daily 2024-03-01")).toMatchObject({ stdout: "id  v\n 0  v0\n", stderr: expect.stringContaining("is version 0") });
+  expect((await cli("blame daily --key id=2")).stdout).toMatch(
+    /\nv +6 +2024-03-07 12:00:00 UTC +job-6@example.com +UPDATE +"set in 6"\n$/,
+  );
+  expect((await cli("diff daily 2024-03-06 7")).stdout).toBe(
+    `  ~ id=2\n      v: "v2" → "set in 6"\n  + id=7  v="v7"\n`,
+  );
+  expect(await cli("as-of daily 2024-03-01")).toMatchObject({
+    stdout: "id  v\n 0  v0\n",
+    stderr: expect.stringContaining("is version 0"),
+  });
   // RESTORE gave the column its old name and its old value at once.
   expect((await cli("changes swapped --from 6")).stdout).toContain('note: "changed" → "x"');
 });
@@ -121,7 +128,14 @@ test("an answer says where commits may have gone unseen", async () => {
 });
 
 test("a hashed column is found by its value, and never with the wrong key", async () => {
-  const typed = ["id=001", "money=-.010", "single=0.1", "day=1500-3-1", "moment=2024-03-01T13:00:00.000001+01:00", "bytes=AP8="];
+  const typed = [
+    "id=001",
+    "money=-.010",
+    "single=0.1",
+    "day=1500-3-1",
+    "moment=2024-03-01T13:00:00.000001+01:00",
+    "bytes=AP8=",
+  ];
   const mask = Object.fromEntries(typed.map((pair) => [pair.split("=")[0], "hash"]));
   await table("hashed", "every-type-delta-rs", { mask }).syncCleanly();
   expect(await versions(`history hashed --key ${typed.join()}`)).toBe("0,1");
@@ -140,10 +154,21 @@ test("a hashed column is found by its value, and never with the wrong key", asyn
 });
 
 test("sql reads, and refuses to write", async () => {
-  const { stdout } = await cli("sql --format jsonl", "select 9007199254740993 as n, '{a,b}'::text[] as list, null as none;");
+  const { stdout } = await cli(
+    "sql --format jsonl",
+    "select 9007199254740993 as n, '{a,b}'::text[] as list, null as none;",
+  );
   expect(stdout).toBe('{"n":9007199254740993,"list":["a", "b"],"none":null}\n');
-  for (const query of ["delete from archive.grants", "with d as (delete from archive.grants returning 1) select * from d", "select 1; select 2"]) {
-    expect(await cli("sql", query)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("read-only") });
+  for (const query of [
+    "delete from archive.grants",
+    "with d as (delete from archive.grants returning 1) select * from d",
+    "select 1; select 2",
+  ]) {
+    expect(await cli("sql", query)).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining("read-only"),
+    });
   }
 });
 
@@ -156,14 +181,24 @@ test("a reader's role can ask every question of its table, and none of another",
   );
   const env = { DATABASE_URL: Object.assign(new URL(archive.url!), { username: role }).href };
   const report = join(scratchFolder(), "r.html");
-  for (const line of ["history daily --key id=2 --column v", "blame daily --key id=2", "as-of daily now", "diff daily 1 6", "commits gappy", `report --all --out ${report}`]) {
+  for (const line of [
+    "history daily --key id=2 --column v",
+    "blame daily --key id=2",
+    "as-of daily now",
+    "diff daily 1 6",
+    "commits gappy",
+    `report --all --out ${report}`,
+  ]) {
     const { code, stderr } = await runCli(line.split(" "), env);
     expect([line, code, code === 0 ? "" : stderr]).toEqual([line, 0, ""]);
   }
   expect(readFileSync(report, "utf8")).toContain("which the report leaves out: gappy.");
   expect(await runCli(["changes", "gappy"], env)).toMatchObject({ code: 1, stdout: "" });
   const sql = `select * from audit.blame('swapped', '{"id": 1}')`;
-  expect(await runCli(["sql", sql], env)).toMatchObject({ code: 1, stderr: expect.stringContaining("that you may read") });
+  expect(await runCli(["sql", sql], env)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("that you may read"),
+  });
 });
 
 describe("export", () => {
@@ -177,39 +212,48 @@ describe("export", () => {
     const [parquet, csv, empty] = [out("t.parquet"), out("t.csv"), out("empty.parquet")];
     await cli("as-of types 0 --out", parquet);
     const written = `read_parquet(${JSON.stringify(t.table.dataFiles(0, "add")).replaceAll('"', "'")})`;
-    expect(await duck(`SELECT hex(bytes) FROM '${parquet}' ORDER BY id`)).toEqual(await duck(`SELECT hex(bytes) FROM ${written} ORDER BY id`));
+    expect(await duck(`SELECT hex(bytes) FROM '${parquet}' ORDER BY id`)).toEqual(
+      await duck(`SELECT hex(bytes) FROM ${written} ORDER BY id`),
+    );
     const texts = (source: string) => duck(`SELECT replace(COLUMNS(*)::VARCHAR, '+00', '') FROM ${source} ORDER BY id`);
     expect(await texts(`'${parquet}'`)).toEqual(await texts(written));
-    expect(await duck(`SELECT typeof(big), typeof(whole), typeof(s.moment), typeof(wall) FROM '${parquet}' LIMIT 1`)).toEqual([
-      ["BIGINT", "DECIMAL(38,0)", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP"],
-    ]);
+    expect(
+      await duck(`SELECT typeof(big), typeof(whole), typeof(s.moment), typeof(wall) FROM '${parquet}' LIMIT 1`),
+    ).toEqual([["BIGINT", "DECIMAL(38,0)", "TIMESTAMP WITH TIME ZONE", "TIMESTAMP"]]);
     await cli("as-of types 3 --out", empty);
     expect(await duck(`SELECT count(big)::INT FROM '${empty}'`)).toEqual([[0]]);
 
     await cli("as-of types 0 --out", csv);
-    expect(await duck(`SELECT big, whole, text FROM read_csv('${csv}', all_varchar = true, allow_quoted_nulls = false) ORDER BY id`)).toEqual([
+    expect(
+      await duck(
+        `SELECT big, whole, text FROM read_csv('${csv}', all_varchar = true, allow_quoted_nulls = false) ORDER BY id`,
+      ),
+    ).toEqual([
       ["-9223372036854775808", `-${"9".repeat(38)}`, ""],
       ["9223372036854775807", "9".repeat(38), t.table.snapshots[0]!.find(({ id }) => id === 2).text],
       [null, null, null],
     ]);
   });
 
-  test.each(["engine-names", "maps", "variants", "invalid-utf8", "special-floats"])("%s goes to Parquet", async (fixture) => {
-    const t = table(fixture, fixture);
-    await t.syncCleanly();
-    const file = out("it's [1].parquet");
-    expect(await cli(`as-of ${fixture} 0 --out`, file)).toMatchObject({ code: 0 });
-    const [query, expected] = {
-      "engine-names": [`sum("__proto__")::INT`, 485],
-      maps: ["max(by_number[9007199254740993] || by_text['__proto__'])", "a6"],
-      variants: ["max(v) FILTER (id = 2)", "12345678901234567890.123456789012345678"],
-      "invalid-utf8": ["max(v) FILTER (id = 1)", '{"$base64":"Yf8="}'],
-      "special-floats": ["string_agg(d::VARCHAR, ' ' ORDER BY id)", "nan inf -inf 0.0 1.5"],
-    }[fixture]!;
-    const copy = out("plain.parquet");
-    writeFileSync(copy, readFileSync(file));
-    expect(await duck(`SELECT ${query} FROM '${copy}'`)).toEqual([[expected]]);
-  });
+  test.each(["engine-names", "maps", "variants", "invalid-utf8", "special-floats"])(
+    "%s goes to Parquet",
+    async (fixture) => {
+      const t = table(fixture, fixture);
+      await t.syncCleanly();
+      const file = out("it's [1].parquet");
+      expect(await cli(`as-of ${fixture} 0 --out`, file)).toMatchObject({ code: 0 });
+      const [query, expected] = {
+        "engine-names": [`sum("__proto__")::INT`, 485],
+        maps: ["max(by_number[9007199254740993] || by_text['__proto__'])", "a6"],
+        variants: ["max(v) FILTER (id = 2)", "12345678901234567890.123456789012345678"],
+        "invalid-utf8": ["max(v) FILTER (id = 1)", '{"$base64":"Yf8="}'],
+        "special-floats": ["string_agg(d::VARCHAR, ' ' ORDER BY id)", "nan inf -inf 0.0 1.5"],
+      }[fixture]!;
+      const copy = out("plain.parquet");
+      writeFileSync(copy, readFileSync(file));
+      expect(await duck(`SELECT ${query} FROM '${copy}'`)).toEqual([[expected]]);
+    },
+  );
 
   test("changes go to Parquet in order, with their rows as exact JSON", async () => {
     await table("digits", "last-digit").syncCleanly();
@@ -217,7 +261,12 @@ describe("export", () => {
     await cli("changes digits --out", file);
     const rows = await duck(`SELECT version::INT, changed_columns, after, typeof(committed_at) FROM '${file}'`);
     expect(rows.map(([version]) => version)).toEqual([0, 0, 1]);
-    expect(rows[2]).toEqual([1, ["v"], '{"v": {"amount": 12345678901234567890.123456789012345679}, "id": 9007199254740993}', "TIMESTAMP WITH TIME ZONE"]);
+    expect(rows[2]).toEqual([
+      1,
+      ["v"],
+      '{"v": {"amount": 12345678901234567890.123456789012345679}, "id": 9007199254740993}',
+      "TIMESTAMP WITH TIME ZONE",
+    ]);
     await cli("changes digits --op delete --out", file);
     expect(await duck(`SELECT count(version)::INT FROM '${file}'`)).toEqual([[0]]);
   });
@@ -226,10 +275,16 @@ describe("export", () => {
     const folder = scratchFolder();
     for (const name of ["rows.csv", "rows.parquet"]) {
       writeFileSync(join(folder, name), "earlier");
-      expect(await cli("as-of gappy 3 --out", join(folder, name))).toMatchObject({ code: 1, stderr: expect.stringContaining("gap") });
+      expect(await cli("as-of gappy 3 --out", join(folder, name))).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining("gap"),
+      });
       expect(readFileSync(join(folder, name), "utf8")).toBe("earlier");
     }
     expect(readdirSync(folder)).toHaveLength(2);
-    expect(await cli("changes daily --out", join(folder, "no/x.csv"))).toMatchObject({ code: 2, stderr: expect.stringContaining("folder does not exist") });
+    expect(await cli("changes daily --out", join(folder, "no/x.csv"))).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("folder does not exist"),
+    });
   });
 });

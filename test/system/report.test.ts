@@ -18,7 +18,10 @@ const table = (name: string, fixture: string, upTo?: number) =>
 /** `bypassCSP` shows that the escaping holds without the policy behind it. */
 async function open(args: string[], { code = 0, bypassCSP = false } = {}) {
   const file = join(scratchFolder(), "report.html");
-  expect(await archive.cli("report", ...args, "--out", file)).toMatchObject({ code, stderr: expect.stringContaining("Wrote") });
+  expect(await archive.cli("report", ...args, "--out", file)).toMatchObject({
+    code,
+    stderr: expect.stringContaining("Wrote"),
+  });
   const page = await browser.newPage({ offline: true, bypassCSP });
   const events: string[] = [];
   page.on("request", (request) => events.push(request.url())).on("console", (message) => events.push(message.text()));
@@ -44,8 +47,17 @@ beforeAll(async () => {
 test("it shows the gap, the ledger's head, the users and the changed cells", async () => {
   const { page, texts } = await open(["orders"]);
   expect(await texts(".finding strong")).toEqual(["Verified", "1 gap", "12 row changes"]);
-  expect(await texts(".runs td:nth-child(-n+2)")).toEqual(["versions 0 to 5", "captured", "version 6", "gap: vacuumed", "versions 7 to 12", "captured"]);
-  const [{ hash }] = await archive.query("SELECT hash FROM audit.ledger WHERE table_name = 'orders' ORDER BY position DESC");
+  expect(await texts(".runs td:nth-child(-n+2)")).toEqual([
+    "versions 0 to 5",
+    "captured",
+    "version 6",
+    "gap: vacuumed",
+    "versions 7 to 12",
+    "captured",
+  ]);
+  const [{ hash }] = await archive.query(
+    "SELECT hash FROM audit.ledger WHERE table_name = 'orders' ORDER BY position DESC",
+  );
   expect(await texts(".head")).toEqual([hash]);
   expect(await texts(".users tbody tr")).toContain("job-11@example.com\t1\t0\t1\t0");
   expect(await texts(".users tbody tr")).toContain("job-6@example.com rows of 1 commit unknown\t1\t–\t–\t–");
@@ -63,8 +75,15 @@ test("a period and a limit bound it, with a notice", async () => {
   const { texts } = await open(["orders", "--from", "7", "--limit", "2"]);
   expect(await texts(".finding strong")).toEqual(["Verified", "No gaps", "6 row changes"]);
   expect(await texts(".commit strong")).toEqual(["Version 12", "Version 11"]);
-  expect(await texts(".capped")).toEqual([expect.stringContaining("2 of 6 commits"), expect.stringContaining("2 of 6 changes")]);
-  expect(await (await open(["orders", "--to", "2001-01-01"])).texts(".finding strong")).toEqual(["Verified", "No versions", "0 row changes"]);
+  expect(await texts(".capped")).toEqual([
+    expect.stringContaining("2 of 6 commits"),
+    expect.stringContaining("2 of 6 changes"),
+  ]);
+  expect(await (await open(["orders", "--to", "2001-01-01"])).texts(".finding strong")).toEqual([
+    "Verified",
+    "No versions",
+    "0 row changes",
+  ]);
 });
 
 test("a period before the archive's start, and a table that was created again, are not called complete", async () => {
@@ -76,14 +95,21 @@ test("a period before the archive's start, and a table that was created again, a
   expect(await early.texts(".notice")).toEqual([expect.stringContaining("versions 0 to 2, the archive starts later")]);
   t.table = new Fixture("successor", t.table.path);
   await t.syncCleanly();
-  expect(await (await open(["late"])).texts(".notice")).toContainEqual(expect.stringContaining("dropped after version 4 of generation 1"));
+  expect(await (await open(["late"])).texts(".notice")).toContainEqual(
+    expect.stringContaining("dropped after version 4 of generation 1"),
+  );
 });
 
 test("markup in a table's name, a user, a column and a value stays text", async () => {
   const t = table(MARKUP, "odd-partitions", 0);
   // A partition's value is in the log, so any text can be put there.
-  const column = t.table.actions(0, "metaData")[0].partitionColumns.find((name: string) =>
-    JSON.parse(t.table.actions(0, "metaData")[0].schemaString).fields.some((f: any) => f.name === name && f.type === "string"));
+  const column = t.table
+    .actions(0, "metaData")[0]
+    .partitionColumns.find((name: string) =>
+      JSON.parse(t.table.actions(0, "metaData")[0].schemaString).fields.some(
+        (f: any) => f.name === name && f.type === "string",
+      ),
+    );
   t.table.edit(0, "metaData", (table) => {
     table.schemaString = table.schemaString.replace(JSON.stringify(column), JSON.stringify(MARKUP));
     table.partitionColumns = table.partitionColumns.map((name: string) => (name === column ? MARKUP : name));
@@ -94,7 +120,11 @@ test("markup in a table's name, a user, a column and a value stays text", async 
 
   for (const args of [[MARKUP], ["--all"]]) {
     const { page, texts } = await open(args, { bypassCSP: true });
-    expect(await page.evaluate("[window.ran, document.scripts.length, document.images.length]")).toEqual([undefined, 1, 0]);
+    expect(await page.evaluate("[window.ran, document.scripts.length, document.images.length]")).toEqual([
+      undefined,
+      1,
+      0,
+    ]);
     expect(await texts("h1, h2")).toContain(MARKUP);
     expect(await texts(".users bdi")).toContain(MARKUP);
     expect(await texts(".cell")).toContain(`${MARKUP}="${MARKUP}"`);
@@ -112,5 +142,9 @@ test("it lists schema changes, and says so when the archive was altered", async 
   const { texts } = await open(["swapped"], { code: 1 });
   expect((await texts(".finding strong"))[0]).toBe("Verification FAILED");
   expect(await texts(".notice.bad")).toEqual([expect.stringContaining("version 4")]);
-  expect((await texts(".schema td div")).slice(1, 4)).toEqual(["Renamed v to spare", "Renamed note to v", "Renamed spare to note"]);
+  expect((await texts(".schema td div")).slice(1, 4)).toEqual([
+    "Renamed v to spare",
+    "Renamed note to v",
+    "Renamed spare to note",
+  ]);
 });

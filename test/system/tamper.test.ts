@@ -78,19 +78,29 @@ describe("a receipt", () => {
       t.archive.cli("receipt", "--signing-key", keys.public),
     ]);
     expect(results.map(({ code, stderr }) => `${code} ${stderr}`)).toEqual(
-      [/^1 .*altered after/, /^1 .*not signed with this key/, /^2 .*is no receipt/, /^2 .*--public-key/, /^2 .*Ed25519/].map(
-        (pattern) => expect.stringMatching(pattern),
-      ),
+      [
+        /^1 .*altered after/,
+        /^1 .*not signed with this key/,
+        /^2 .*is no receipt/,
+        /^2 .*--public-key/,
+        /^2 .*Ed25519/,
+      ].map((pattern) => expect.stringMatching(pattern)),
     );
   });
 
   test("is not written for an archive that fails, and outlasts a rebuilt chain and a removed table", async () => {
     await tamper(t, EDIT_A_VALUE);
-    expect(await t.archive.cli("verify")).toMatchObject({ code: 1, stdout: expect.stringMatching(/FAILED at version 6/) });
+    expect(await t.archive.cli("verify")).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/FAILED at version 6/),
+    });
     expect(await t.archive.cli("receipt", "--signing-key", keys.signing)).toMatchObject({ code: 1, stdout: "" });
     await tamper(t, REBUILD);
     expect((await t.archive.cli("verify")).code).toBe(0);
-    expect(await t.archive.cli("verify", "--source")).toMatchObject({ code: 1, stdout: expect.stringMatching(/differs/) });
+    expect(await t.archive.cli("verify", "--source")).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/differs/),
+    });
     expect(await check(t, receipt)).toMatchObject({ code: 1, stdout: expect.stringMatching(/rebuilt/) });
     await tamper(t, "DELETE FROM archive.tables");
     expect(await check(t, receipt)).toMatchObject({ code: 1, stdout: expect.stringMatching(/no longer has it/) });
@@ -110,7 +120,11 @@ test("the scheduled run writes receipts, and fails from the moment that the chai
   expect((await check(t, join(receipts, readdirSync(receipts)[0]!))).code).toBe(0);
   await tamper(t, `${EDIT_A_VALUE}; ${REBUILD}`);
   expect([await failed(), await failed()]).toEqual([true, true]);
-  expect(t.archive.logs.at(-1)).toMatchObject({ level: "error", table: t.name, message: expect.stringMatching(/rebuilt/) });
+  expect(t.archive.logs.at(-1)).toMatchObject({
+    level: "error",
+    table: t.name,
+    message: expect.stringMatching(/rebuilt/),
+  });
 });
 
 test("the check in docs/ledger.md finds a broken link with SQL alone", async () => {

@@ -23,7 +23,10 @@ export async function run(invocation: EraseInvocation): Promise<number> {
   const { key, column: [column, another] = [], yes: apply = false } = invocation;
   const reason = invocation.reason?.trim() ?? "";
   if ((key === undefined) === (column === undefined) || another !== undefined) {
-    throw new AuditError("usage", "Say what to erase: one subject, as in --key id=7, or one column, as in --column ssn.");
+    throw new AuditError(
+      "usage",
+      "Say what to erase: one subject, as in --key id=7, or one column, as in --column ssn.",
+    );
   }
   if ((apply && !reason) || reason.length > LONGEST_REASON) {
     throw new AuditError("usage", `The ledger records why: give a --reason of up to ${LONGEST_REASON} characters.`);
@@ -58,7 +61,8 @@ export async function run(invocation: EraseInvocation): Promise<number> {
     if (isNothing) return EXIT.done;
     const notes = [
       summary.reason !== reason && `The reason holds the subject's values, so the ledger has it as: ${summary.reason}`,
-      apply && "Later captures withhold these values too. Backups, and Postgres's own files until VACUUM FULL, keep them.",
+      apply &&
+        "Later captures withhold these values too. Backups, and Postgres's own files until VACUUM FULL, keep them.",
       !apply && "Nothing was erased. This can't be undone: to do it, add --yes and a --reason.",
     ];
     for (const note of notes) if (note) process.stderr.write(`${plain(note)}\n`);

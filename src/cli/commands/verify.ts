@@ -73,7 +73,8 @@ function verifyByReceipt(database: Database, receipt: Receipt, only: string | un
       throw new AuditError("not_found", `The receipt does not sign ${what}. Use one that does.`);
     }
     const vanished = heads.filter(({ table }) => !tables.some(({ name }) => name === table));
-    for (const { table } of vanished) say(table, "FAILED: the receipt signed this table, and the archive no longer has it");
+    for (const { table } of vanished)
+      say(table, "FAILED: the receipt signed this table, and the archive no longer has it");
     let passed = vanished.length === 0;
     for (const table of tables) {
       const signed = heads.find((head) => head.table === table.name);

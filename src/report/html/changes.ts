@@ -9,7 +9,10 @@ const LONGEST_VALUE = 500;
 export async function* changesSection(evidence: Evidence, pages: Pages, limit: number): AsyncGenerator<Markup> {
   const { storedChanges, columns, table } = evidence;
   yield markup`<h3>Changes</h3>`;
-  if (storedChanges === 0) return yield markup`<p class="quiet">The archive holds no changed row for this period.</p>`;
+  if (storedChanges === 0) {
+    yield markup`<p class="quiet">The archive holds no changed row for this period.</p>`;
+    return;
+  }
   yield markup`<p class="lead">Newest first. In an update, each changed cell is marked, with its old and new value.</p>
 ${storedChanges > limit && markup`<p class="notice capped">Only the latest ${number(limit)} of ${number(storedChanges)} changes are listed, and searched. The counts above cover them all, and <code>delta-audit changes</code> exports them all.</p>`}
 <div class="search" hidden><input type="search" placeholder="Search values, columns and users" aria-label="Search the changes"><output></output></div><table class="changes"><thead><tr><th scope="col">Change</th><th scope="col">Key</th><th scope="col">Values</th></tr></thead>`;

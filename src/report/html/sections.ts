@@ -166,7 +166,9 @@ ${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines a
 function eventText({ kind, version, detail }: LedgerEvent): Content {
   if (kind === "baseline") return `Baseline of ${counted(Number(detail.rows), "row")} at version ${version}`;
   if (kind === "erasure") {
-    const what = detail.column ? `the column ${detail.column as string}` : `one subject, by ${(detail.identified_by as string[]).join(", ")}`;
+    const what = detail.column
+      ? `the column ${detail.column as string}`
+      : `one subject, by ${(detail.identified_by as string[]).join(", ")}`;
     const from = `${counted(Number(detail.changes), "change")} and ${counted(Number(detail.commits), "commit")}`;
     return markup`${badge("warn", "erasure")} of ${what}, from ${from}. Reason: <bdi>${detail.reason as string}</bdi>`;
   }
