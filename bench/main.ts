@@ -7,10 +7,12 @@ import { insert, merge } from "./scenarios/bulk.js";
 import { optimize, peakMemory, wideUpdate } from "./scenarios/footprint.js";
 import { companyDay, secondWorker } from "./scenarios/service.js";
 import { smallUpdate } from "./scenarios/small-update.js";
+import { warehouseUpdate } from "./scenarios/warehouse.js";
 import type { Bench } from "./support/archive.js";
 
 const SCENARIOS: Record<string, (bench: Bench) => Promise<void>> = {
   "small-update": smallUpdate,
+  warehouse: warehouseUpdate,
   insert,
   merge,
   backlog,

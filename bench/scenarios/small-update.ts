@@ -1,15 +1,10 @@
 // A 1,000-row update of a large table, against whole-snapshot time travel.
 import { execFileSync } from "node:child_process";
 import { DuckDBInstance } from "@duckdb/node-api";
-import { enrol } from "../../src/capture/enrol.js";
-import { syncTable } from "../../src/capture/sync.js";
-import { tableSettings } from "../../src/config/settings.js";
-import { silentTelemetry as telemetry } from "../../src/model/telemetry.js";
-import { Engine } from "../../src/rows/engine.js";
-import { openSources } from "../../src/sources/open.js";
 import { type Bench, foundIn, syncProcess, withArchive } from "../support/archive.js";
 import { peer, python, type Table, table } from "../support/python.js";
-import { type Found, median, ratio, repeat, type Run, timed, times } from "../support/results.js";
+import { type Found, median, ratio, repeat, timed, times } from "../support/results.js";
+import { warmCaptures } from "../support/warm-captures.js";
 
 const CAPTURES = 9;
 
@@ -47,38 +42,7 @@ export async function smallUpdate(bench: Bench) {
   ratio("time against a table a tenth the size", ours, tenth, { atMost: 1.5 });
 }
 
-/**
- * The poll, diff and transaction for the last version, in a process that is up, as a worker is. Each run is of a table
- * that the process has not seen, so the log is read from its checkpoint each time.
- */
-function captures(bench: Bench, { path }: Table) {
-  return withArchive(bench, async (archive) => {
-    const engine = new Engine();
-    const context = {
-      database: archive.database,
-      engine,
-      telemetry,
-      maskKey: undefined,
-      sources: openSources({ engine, telemetry, env: {} }),
-    };
-    let run = 0;
-    const runs = await repeat(CAPTURES + 1, async (): Promise<Run> => {
-      const settings = tableSettings(
-        { path, name: `t${run++}`, key: ["id"], start: "latest", snapshot: "never" },
-        {},
-        "/",
-      );
-      const { signal } = new AbortController();
-      await enrol(context, settings, signal);
-      return {
-        seconds: await timed(() => syncTable(context, settings, signal)),
-        found: await foundIn(archive, settings.name),
-      };
-    });
-    await engine.close();
-    return runs.slice(1);
-  });
-}
+const captures = (bench: Bench, { path }: Table) => warmCaptures(bench, { path }, CAPTURES);
 
 async function duckDbTimeTravel({ path, version }: Table, runs: number) {
   const list = "import sys, deltalake; print(deltalake.DeltaTable(sys.argv[1], version=int(sys.argv[2])).file_uris())";
