@@ -96,7 +96,7 @@ BEGIN
       WHEN c.status = 'gap' THEN format('is a gap (%s)', c.gap_reason)
       WHEN c.status = 'pending' THEN 'is still pending'
       WHEN b.is_complete IS NOT TRUE THEN 'was captured without all its rows, as its capture setting asked'
-      WHEN b.before_schema <> coalesce(lag(b.after_schema) OVER (ORDER BY v), schema_id)
+      WHEN b.before_schema <> lag(b.after_schema, 1, schema_id) OVER (ORDER BY v)
         THEN 'was captured with other masks than the version before'
       END AS why
     FROM generate_series(greatest(baseline_version + 1, known.first), wanted) v

@@ -65,15 +65,20 @@ export async function noteUncertainties(database: Queryable, table: ListedTable,
   }
   if (all.length > MOST_NOTES) note(`${all.length - MOST_NOTES} more runs of versions are missing: see audit.missing`);
   note(...(await unseenCommits(database, table, filter)).slice(-MOST_NOTES).map(unseenText));
-  if (typeof filter.from === "number" && filter.generation === undefined && filter.from > (table.latest ?? -1)) {
-    note(`--from ${filter.from} is a version that the archive does not have yet. A date is written 2026-01-01`);
-  }
+  noteFutureVersion(table, filter);
   const onlyUpdates = filter.columns !== undefined || filter.ops?.join() === "update";
   const unpaired = onlyUpdates ? await unpairedVersions(database, table, filter) : 0;
   if (unpaired > 0) {
     note(
       `this lists only updates; in ${counted(unpaired, "version")}, a delete and an insert may also be one changed row`,
     );
+  }
+}
+
+/** A year typed as a date reads as a version, and would find nothing. */
+export function noteFutureVersion(table: ListedTable, filter: ListingFilter): void {
+  if (typeof filter.from === "number" && filter.generation === undefined && filter.from > (table.latest ?? -1)) {
+    note(`--from ${filter.from} is a version that the archive does not have yet. A date is written 2026-01-01`);
   }
 }
 

@@ -109,6 +109,16 @@ describe("vacuumed files", () => {
     await t.expectReplayOf([0, 2, 3, 4]);
   });
 
+  test("replay names the gap, though the schema changed between the baseline and it", async () => {
+    const t = watch("columns-swapped", { key, start: 1 }, 3);
+    await t.syncCleanly();
+    t.table.advance(5);
+    t.table.vacuumRemovedBy(4);
+    t.settings.snapshot = "never";
+    await t.sync();
+    await expect(t.asOf(5)).rejects.toThrow(/version 4 is a gap \(vacuumed\)/);
+  });
+
   test("what was vacuumed before enrolment is a gap, but no alarm", async () => {
     const t = watch("plain", { key });
     t.table.vacuumRemovedBy(1);

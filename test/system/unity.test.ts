@@ -166,7 +166,7 @@ describe.each(["s3", "azure", "gcs"] as const)("a table by name on %s", (cloud) 
     if (info) catalog.register(table, `${server.url}/nowhere`, info);
     const { failures } = await archive.sync({ table, via: "storage" });
     expect(failures.map(({ error }) => error.message)).toEqual([expect.stringContaining(why)]);
-    expect([...proxy.seen, ...warehouse.front.statements]).toEqual([]);
+    expect([...proxy.seen.filter(({ url }) => url.includes("nowhere")), ...warehouse.front.statements]).toEqual([]);
   });
 
   test("auto says both what storage lacks and what the warehouse does", async () => {

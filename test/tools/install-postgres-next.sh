@@ -3,7 +3,10 @@
 # it, as a major version other than the system's. Needs micromamba.
 set -euo pipefail
 major=18
-prefix=${DELTA_AUDIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/delta-audit}/postgres-$major
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+# Postgres refuses to run as root, and the user that it runs as can't enter root's home.
+[ "$(id -u)" != 0 ] || cache=/var/cache
+prefix=${DELTA_AUDIT_TOOLS:-$cache/delta-audit}/postgres-$major
 
 if [ ! -e "$prefix/installed" ]; then
   rm -rf "$prefix"

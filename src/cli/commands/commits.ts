@@ -6,6 +6,7 @@ import { EXIT } from "../exit-codes.js";
 import {
   checkGeneration,
   type ListingInvocation,
+  noteFutureVersion,
   noteUncertainties,
   parseFilter,
   withColumns,
@@ -38,6 +39,7 @@ export async function run(invocation: ListingInvocation): Promise<number> {
     const shown = table.generation > 1 ? ["generation", ...ON_A_TERMINAL] : ON_A_TERMINAL;
     await output.listing(output.format === "table" ? onlyColumns(pages, shown) : pages);
     if (filter.columns ?? filter.ops) await noteUncertainties(transaction, table, filter);
+    else noteFutureVersion(table, filter);
   });
   return EXIT.done;
 }
