@@ -1,5 +1,4 @@
 import { beforeAll, expect, test } from "@jest/globals";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
@@ -33,7 +32,7 @@ async function open(args: string[], { code = 0, bypassCSP = false } = {}) {
 
 beforeAll(async () => {
   archive = await createArchive();
-  const executablePath = execFileSync("test/tools/install-browser.sh", { encoding: "utf8" }).trim();
+  const executablePath = process.env.CHROMIUM ?? "/usr/bin/chromium";
   browser = await chromium.launch({ executablePath });
   afterFile(() => browser.close());
   const orders = table("orders", "thirteen-versions", 5);
