@@ -1,10 +1,14 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, realpath, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { PGlite, type Transaction as PGliteTransaction, types } from "@electric-sql/pglite";
 import { AuditError, messageOf } from "../model/errors.js";
 import { type Database, fromPostgres, type Transaction } from "./database.js";
 import { lockDirectory } from "./directory-lock.js";
+
+// V8 would recompile most of Postgres as it starts, which takes more time than a short command. Hot code still is.
+setFlagsFromString("--wasm-tiering-budget=500000000");
 
 const parsers = { [types.INT8]: Number };
 

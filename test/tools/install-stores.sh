@@ -4,7 +4,7 @@ set -euo pipefail
 minio=2025.01.20.14.49.07
 # The last line that runs on Node 20.
 azurite=3.35.0
-fake_gcs=v1.52.3
+fake_gcs=v1.53.1
 tools=${DELTA_AUDIT_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/delta-audit}/stores
 mkdir -p "$tools"
 
