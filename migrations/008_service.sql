@@ -29,6 +29,8 @@ CREATE TABLE archive.watches (
   CONSTRAINT known_kind CHECK (kind IN ('table', 'pattern', 'conflict', 'verify'))
 );
 
+CREATE INDEX watches_table ON archive.watches (table_id);
+
 -- Not by service, so that two services that watch one table take turns as well.
 CREATE TABLE archive.leases (
   kind text NOT NULL,

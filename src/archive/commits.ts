@@ -75,3 +75,15 @@ export async function firstUnreadVersion(database: Queryable, table: ArchivedTab
   );
   return row?.version ?? null;
 }
+
+/** The gaps that earlier generations left when they were dropped. */
+export async function countDropped(
+  database: Queryable,
+  table: ArchivedTable,
+  range: { from: number; to: number } | null,
+): Promise<number> {
+  const sql = `SELECT count(*) FROM archive.commits WHERE table_id = $1 AND generation < $2 AND status = 'gap'
+    AND gap_reason = 'dropped' AND (version BETWEEN $3 AND $4) IS NOT FALSE`;
+  const [row] = await database.query<{ count: number }>(sql, [table.id, table.generation, range?.from, range?.to]);
+  return row?.count ?? 0;
+}

@@ -1,5 +1,7 @@
 // The state that /metrics shows. Times are in seconds since 1970.
+import { retentionOf } from "../model/interval.js";
 import type { Queryable } from "./database.js";
+import { VANISHED } from "./watches.js";
 
 export interface TableGauges {
   table: string;
@@ -16,6 +18,7 @@ export interface TableGauges {
   lastGap: number | null;
   stuck: number | null;
   baselineOwed: number | null;
+  baselineFailing: number;
 }
 
 /** A poll that is this late is overdue, and not merely waiting for its turn. */
@@ -33,22 +36,34 @@ export async function tableGauges(database: Queryable, service: string, stuckKin
        ) AS "archivedVersion",
        p.pending, p.stuck, date_part('epoch', p.oldest) AS "oldestPending", g.gaps, date_part('epoch', g.newest) AS "lastGap",
        date_part('epoch', least(p.oldest,
-           CASE WHEN w.error IS NOT NULL OR w.due_at < now() - make_interval(secs => $3) THEN t.last_polled_at END))
-         + least((description ->> 'fileRetentionSeconds')::float8, (description ->> 'logRetentionSeconds')::float8) AS expiry,
-       (t.settings ->> 'snapshot' <> 'never' AND t.settings ->> 'capture' <> 'commits' AND t.baseline_declined_rows IS NULL
-         AND EXISTS (SELECT FROM archive.commits WHERE (table_id, generation) = (t.id, t.generation) AND owes_baseline)
-       )::integer AS "baselineOwed"
+           CASE WHEN w.kind = 'table' AND (w.error IS NOT NULL OR w.due_at < now() - make_interval(secs => $3))
+             THEN coalesce(t.last_polled_at, w.due_at) END))
+         + coalesce(least((description ->> 'fileRetentionSeconds')::float8, (description ->> 'logRetentionSeconds')::float8), $4)
+         AS expiry,
+       b.owed::integer AS "baselineOwed", (b.owed AND t.baseline_error IS NOT NULL)::integer AS "baselineFailing"
      FROM archive.watches w LEFT JOIN archive.tables t ON w.kind = 'table' AND lower(t.name) = lower(w.name),
      LATERAL (
        SELECT count(*) AS pending, count(*) FILTER (WHERE error_kind = ANY ($2)) AS stuck, min(version) AS first,
          min(coalesce(committed_at, polled_at)) AS oldest
        FROM archive.commits WHERE table_id = t.id AND status = 'pending') p,
      LATERAL (
+       SELECT t.settings ->> 'snapshot' <> 'never' AND t.settings ->> 'capture' <> 'commits' AND t.baseline_declined_rows IS NULL
+         AND EXISTS (SELECT FROM archive.commits WHERE (table_id, generation) = (t.id, t.generation) AND owes_baseline) AS owed) b,
+     LATERAL (
        SELECT count(*) AS gaps, max(settled_at) AS newest
        FROM archive.commits JOIN archive.generations USING (table_id, generation)
        WHERE table_id = t.id AND status = 'gap' AND version > enrolled_version) g
      WHERE w.service = $1 AND (w.kind = 'table' OR w.kind <> 'verify' AND w.error IS NOT NULL)`,
-    [service, stuckKinds, OVERDUE_SECONDS],
+    [service, stuckKinds, OVERDUE_SECONDS, retentionOf({}).fileRetentionSeconds],
+  );
+}
+
+/** The tables that their pattern let go in the last week. */
+export async function vanishedTables(database: Queryable): Promise<{ table: string; at: number }[]> {
+  return database.query(
+    `SELECT name AS "table", date_part('epoch', started_at) AS at FROM archive.coverage
+     WHERE ended_at IS NULL AND reason = $1 AND started_at > now() - interval '7 days'`,
+    [VANISHED],
   );
 }
 

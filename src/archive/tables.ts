@@ -25,7 +25,7 @@ const COLUMNS = `id, name, generation, settings, description, description_is_sta
   key_columns AS "keyColumns", mask_key_check AS "maskKeyCheck"`;
 
 /** The settings that decide what is stored. A change of one is a ledger entry. */
-const ON_THE_RECORD = ["location", "key", "mask", "capture", "snapshot", "start", "acceptFilters"] as const;
+export const ON_THE_RECORD = ["location", "key", "mask", "capture", "snapshot", "start", "acceptFilters"] as const;
 
 export function jsonText(value: unknown): string {
   return storableJson(JSON.stringify(value));

@@ -2,7 +2,7 @@
 import type { TableSettings, VerifySettings } from "../model/settings.js";
 import type { DiscoveredTable } from "../model/source.js";
 import type { Queryable, Transaction } from "./database.js";
-import { jsonText } from "./tables.js";
+import { jsonText, ON_THE_RECORD } from "./tables.js";
 
 export interface ServiceConfig {
   tables: TableSettings[];
@@ -27,6 +27,28 @@ export async function confirmConfig(database: Queryable, service: string, hash: 
     [service, hash, ABANDONED_AFTER_SECONDS],
   );
   return row?.settled ?? false;
+}
+
+/** Whether a scheduler that still runs follows another config than this. */
+export async function hasOtherConfig(database: Queryable, service: string, hash: string): Promise<boolean> {
+  const sql = `SELECT FROM archive.services
+    WHERE name = $1 AND config_hash <> $2 AND confirmed_at > now() - make_interval(secs => $3)`;
+  return (await database.query(sql, [service, hash, ABANDONED_AFTER_SECONDS])).length > 0;
+}
+
+/** Leaves the table to a running service that has it enrolled with settings that store other things, and names that one. */
+export async function yieldToRival(database: Queryable, service: string, table: string): Promise<string | null> {
+  const [rival] = await database.query<{ name: string }>(
+    `UPDATE archive.watches ours SET table_id = NULL
+     FROM archive.watches theirs JOIN archive.services s ON s.name = theirs.service
+     WHERE (ours.service, ours.kind, ours.name) = ($1, 'table', $2)
+       AND s.name <> $1 AND s.confirmed_at > now() - make_interval(secs => $3)
+       AND theirs.table_id = (SELECT id FROM archive.tables WHERE lower(name) = lower($2))
+       AND EXISTS (SELECT FROM unnest($4::text[]) key WHERE ours.settings -> key IS DISTINCT FROM theirs.settings -> key)
+     RETURNING s.name`,
+    [service, table, ABANDONED_AFTER_SECONDS, ON_THE_RECORD],
+  );
+  return rival?.name ?? null;
 }
 
 export async function saveConfig(
@@ -89,6 +111,8 @@ export async function replaceWatches(
   );
 }
 
+export const VANISHED = "Its pattern no longer finds it: it was dropped, moved or hidden.";
+
 export interface Unwatched {
   name: string;
   location: string;
@@ -120,6 +144,7 @@ export async function endStrayCoverage(database: Queryable, name: string, reason
   );
 }
 
+/** A pattern that loses all its tables at once keeps them: a lost mount or grant is likelier than a drop of each. */
 export async function saveMatches(
   transaction: Transaction,
   service: string,
@@ -127,8 +152,9 @@ export async function saveMatches(
   matches: DiscoveredTable[],
 ): Promise<void> {
   await transaction.query(
-    "UPDATE archive.watches SET matches = $3::text::jsonb WHERE (service, kind, name) = ($1, 'pattern', $2)",
-    [service, pattern, jsonText(matches)],
+    `UPDATE archive.watches SET matches = $3::text::jsonb
+     WHERE (service, kind, name) = ($1, 'pattern', $2) AND (matches IS NULL OR $4)`,
+    [service, pattern, jsonText(matches), matches.some(({ skipped }) => !skipped)],
   );
 }
 

@@ -53,7 +53,9 @@ export async function takeBaselines(
     }
   } catch (thrown) {
     const error = toAuditError(thrown);
-    error.message = `The baseline can't be taken. ${error.message}`;
+    // `skip` is for versions, and does nothing for a baseline.
+    const why = error.message.replace(/give the version up with "delta-audit skip"/, 'set "snapshot: never"');
+    error.message = `The baseline can't be taken. ${why}`;
     outcome.error = error;
     context.telemetry.failed(error.kind);
     await recordBaselineFailure(

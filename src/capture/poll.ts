@@ -57,7 +57,7 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   outcome.found += history.entries.length;
   outcome.gaps = outcome.gaps.concat(gaps);
   if (history.restarted) {
-    const message = `The table was dropped and created again: this is generation ${outcome.table.generation}.`;
+    const message = `The table was dropped and created again, or restored from a copy: this is generation ${outcome.table.generation}.`;
     telemetry.log("warn", message, { table: table.name });
   }
   return last.version < history.latest;

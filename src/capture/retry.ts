@@ -1,8 +1,8 @@
 // `retry`: gaps and pending versions are tried now, whatever their back-off.
-import { commitsOf, countPending } from "../archive/commits.js";
+import { commitsOf, countDropped, countPending } from "../archive/commits.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import { waiveRescue } from "../archive/vacuum-safety.js";
-import { LossError } from "../model/errors.js";
+import { AuditError, LossError } from "../model/errors.js";
 import { takeBaselines } from "./baseline.js";
 import { capture, LONGEST_RUN } from "./capture.js";
 import type { CaptureContext } from "./context.js";
@@ -60,6 +60,11 @@ export async function retry(
   const baselines = stopped ? null : await takeBaselines(context, table, false, signal);
   outcome.baselines = baselines?.taken ?? [];
   if (baselines?.error && !(baselines.error instanceof LossError)) outcome.failures.push({ error: baselines.error });
+  const dropped = await countDropped(database, table, range);
+  if (dropped > 0) {
+    const message = `Versions that went with a dropped table stay gaps, ${dropped} in all. If the table was undropped, what it still holds is in generation ${table.generation}.`;
+    outcome.failures.push({ error: new AuditError("not_found", message) });
+  }
   outcome.pending = await countPending(database, table);
   return outcome;
 }

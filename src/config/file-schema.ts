@@ -26,6 +26,7 @@ function measured(
   const message = `must be an amount with a unit, such as ${example}, and at most ${mostText}`;
   return z
     .union([z.string(), z.number()], message)
+    .meta(parse === parseDuration ? { type: "string", pattern: "[0-9] ?[A-Za-z]" } : {})
     .transform((value) => parse(String(value)) ?? Infinity)
     .refine((amount) => amount <= most, message);
 }
@@ -42,6 +43,7 @@ function count(most: number): z.ZodType<number, string | number> {
 
 const cron = z
   .string()
+  .meta({ pattern: "^\\s*(@\\w+|\\S+(\\s+\\S+){4,5})\\s*$" })
   .transform((expression) => expression.trim().replace(/\s+/g, " "))
   .refine(
     (expression) => isCron(expression),

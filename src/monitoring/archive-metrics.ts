@@ -1,7 +1,7 @@
 // Metrics that are read from Postgres at each scrape, so that they survive restarts and agree between replicas.
 import { Gauge, Registry } from "prom-client";
 import type { Queryable } from "../archive/database.js";
-import { archiveGauges, type TableGauges, tableGauges } from "../archive/gauges.js";
+import { archiveGauges, type TableGauges, tableGauges, vanishedTables } from "../archive/gauges.js";
 import { lastVerifyRun } from "../archive/verify-runs.js";
 import { ERROR_KINDS, needsAPerson } from "../model/errors.js";
 
@@ -19,6 +19,7 @@ const PER_TABLE: Record<Exclude<keyof TableGauges, "table">, [name: string, help
   lastGap: ["last_gap_timestamp_seconds", "When the newest such gap was recorded."],
   stuck: ["stuck_versions", "Pending versions that need a person."],
   baselineOwed: ["baseline_owed", "1 if a baseline is owed."],
+  baselineFailing: ["baseline_failing", "1 if a baseline is owed, and the last attempt at it failed."],
 };
 
 /** A fresh registry each time, so that removed tables vanish. It fails if Postgres does; without Redis it lacks the queue. */
@@ -27,8 +28,9 @@ export async function archiveMetrics(
   service: string,
   countJobs: () => Promise<{ waiting: number; active: number }>,
 ): Promise<Registry> {
-  const [tables, archive, jobs] = await Promise.all([
+  const [tables, vanished, archive, jobs] = await Promise.all([
     tableGauges(database, service, ERROR_KINDS.filter(needsAPerson)),
+    vanishedTables(database),
     archiveGauges(database, service),
     countJobs().catch(() => ({})),
   ]);
@@ -43,6 +45,8 @@ export async function archiveMetrics(
       if (value !== null) series.set({ table: row.table }, value);
     }
   }
+  const letGo = gauge("vanished_timestamp_seconds", "When the table's pattern stopped finding it.", "table");
+  for (const { table, at } of vanished) letGo.set({ table }, at);
   const queue = gauge("queue_jobs", "Jobs in Redis.", "state");
   for (const [state, count] of Object.entries<number>(jobs)) queue.set({ state }, count);
   gauge("archive_size_bytes", "The archive's tables and indexes.").set(archive.sizeBytes);

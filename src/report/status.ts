@@ -16,6 +16,7 @@ interface TableStatus {
   expires_at: Date | null;
   baseline_owed: boolean;
   last_error: string | null;
+  poll_error: string | null;
 }
 
 const [NUMBER, TEXT] = [20, 25];
@@ -36,7 +37,7 @@ export async function writeStatus(out: Writable, tables: TableStatus[], now: Dat
     ["archived", NUMBER, (t) => t.archived_version],
     ["pending", NUMBER, (t) => t.pending],
     ["gaps", NUMBER, (t) => t.gaps],
-    ["lag", TEXT, (t) => (t.oldest_pending_at ? since(t.oldest_pending_at) : "none")],
+    ["lag", TEXT, (t) => (t.oldest_pending_at ? since(t.oldest_pending_at) : t.poll_error ? "unknown" : "none")],
     ["last poll", TEXT, (t) => (t.last_polled_at ? `${since(t.last_polled_at)} ago` : "never")],
   ];
   const rows = tables.map((table) => columns.map(([, , cell]) => cell(table)?.toString() ?? null));

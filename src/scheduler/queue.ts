@@ -47,7 +47,9 @@ export class CaptureQueue {
   }
 
   async ping(): Promise<void> {
-    await this.use(() => this.redis.ping());
+    const { db } = this.redis.options;
+    // The driver stays in database 0, and says nothing, if the URL's number is out of range.
+    await this.use(() => (db ? this.redis.select(db) : this.redis.ping()));
   }
 
   /** The fields of Redis's INFO. */

@@ -1,7 +1,7 @@
 // The scheduler role. It keeps nothing that matters in memory, so any number can run, and any can be killed.
 import { createHash } from "node:crypto";
 import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/leases.js";
-import { confirmConfig, saveConfig, type Watch, watchedSchedules } from "../archive/watches.js";
+import { confirmConfig, hasOtherConfig, saveConfig, type Watch, watchedSchedules } from "../archive/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { retryDelaySeconds } from "../capture/retry-policy.js";
@@ -66,6 +66,8 @@ export class Scheduler {
     const { database, telemetry } = this.context;
     const config = { tables: this.settings.tables, verify: this.settings.verify };
     const hash = createHash("sha256").update(JSON.stringify(config)).digest("hex");
+    // One that is not ready may be a roll-out that fails, so it leaves a running scheduler's config alone.
+    if (!this.hasSavedConfig && (await hasOtherConfig(database, this.service, hash))) await this.queue.ping();
     if (!this.hasSavedConfig || !(await confirmConfig(database, this.service, hash))) {
       await withTimeout(stop, POLL_TIMEOUT_SECONDS, (signal) =>
         database.transaction(async (transaction) => {

@@ -3,13 +3,13 @@ import { retryLostBaseline } from "../archive/baselines.js";
 import type { RecordedGap } from "../archive/history.js";
 import { type Lease, recordEnrolment } from "../archive/leases.js";
 import { endBackOff, findTable, recordCoverage, recordPoll } from "../archive/tables.js";
-import { endStrayCoverage, lockWatches, saveMatches } from "../archive/watches.js";
+import { endStrayCoverage, lockWatches, saveMatches, yieldToRival } from "../archive/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
-import { toAuditError } from "../model/errors.js";
+import { AuditError, toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
-import { type Telemetry } from "../model/telemetry.js";
+import type { Telemetry } from "../model/telemetry.js";
 import { LEFT_THE_CONFIG, refreshWatches } from "./watch-list.js";
 
 /** Calls `onWork` if there may be something new to capture. */
@@ -20,6 +20,13 @@ export async function pollTable(
   onWork: () => void,
 ): Promise<void> {
   const { database, telemetry } = context;
+  const rival = await yieldToRival(database, lease.service, lease.name);
+  if (rival !== null) {
+    throw new AuditError(
+      "usage",
+      `The service with the queuePrefix "${rival}" archives this table with other settings, such as its key or masks. Take the table out of one config, or give it the same settings in both.`,
+    );
+  }
   const table = await enrol(context, lease.settings, signal, lease.isEnrolled).catch(async (thrown: unknown) => {
     const error = toAuditError(thrown);
     const known = error.kind === "cancelled" ? null : await findTable(database, lease.name);
@@ -59,6 +66,11 @@ export async function expandPattern(
       await saveMatches(transaction, lease.service, lease.name, matches);
       await refreshWatches(transaction, lease.service, context.telemetry);
     }, timed),
+  );
+  if (matches.some(({ skipped }) => !skipped)) return;
+  throw new AuditError(
+    "not_found",
+    `${lease.name} matches no table. Check its spelling and exclusions, the mount and the grants, or take it out of the config.`,
   );
 }
 

@@ -1,6 +1,6 @@
 // From a service's config, and what its patterns last matched, to the list of what it watches.
 import type { Transaction } from "../archive/database.js";
-import { lockWatches, recordUnwatched, replaceWatches, type Unwatched, type Watch } from "../archive/watches.js";
+import { lockWatches, recordUnwatched, replaceWatches, type Unwatched, VANISHED, type Watch } from "../archive/watches.js";
 import { resolveEntries } from "../capture/enrol.js";
 import { matchesPattern } from "../model/masks.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
@@ -8,7 +8,6 @@ import type { Telemetry } from "../model/telemetry.js";
 import { nextTimes } from "./cron.js";
 
 export const LEFT_THE_CONFIG = "It is no longer in the config.";
-const VANISHED = "Its pattern no longer finds it: it was dropped, moved or hidden.";
 
 export async function refreshWatches(transaction: Transaction, service: string, telemetry: Telemetry): Promise<void> {
   const { config, watches: stored } = await lockWatches(transaction, service);

@@ -90,6 +90,21 @@ export const ALERT_CASES: Record<string, AlertCase> = {
     firing: orders({ stuck_versions: steady(2) }),
     healthy: { "none is": orders({ stuck_versions: steady(0) }) },
   },
+  DeltaAuditBaselineFailing: {
+    firesAt: 15,
+    labels,
+    firing: orders({ baseline_failing: steady(1) }),
+    healthy: { "a large one is being taken": orders({ baseline_owed: steady(1), baseline_failing: steady(0) }) },
+  },
+  DeltaAuditTableVanished: {
+    firesAt: 5,
+    labels,
+    firing: orders({ vanished_timestamp_seconds: steady(0) }),
+    healthy: {
+      "it is watched": orders(polled),
+      "it went days ago": orders({ vanished_timestamp_seconds: steady(-24 * HOUR) }),
+    },
+  },
   DeltaAuditBacklogGrowing: {
     firesAt: 56,
     firing: orders({ pending_versions: rising(0, 2) }),

@@ -1,5 +1,5 @@
 // What the service watches, and whose turn it is.
-import { renameSync, rmSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import pg from "pg";
@@ -7,7 +7,7 @@ import { CaptureQueue } from "../../src/scheduler/queue.js";
 import { Reconciler } from "../../src/scheduler/reconciler.js";
 import type { Watched } from "../capture/watcher.js";
 import { Fixture } from "../fixtures/fixture.js";
-import { archived, deploy, expectPlainOnce } from "../service/deployment.js";
+import { archived, deploy, expectPlainOnce, serve } from "../service/deployment.js";
 import { type Service, until } from "../service/process.js";
 import { afterFile } from "../support/cleanup.js";
 import { runCli } from "../support/cli.js";
@@ -26,7 +26,7 @@ test("a pattern follows tables that appear, vanish and are created again", async
   const d = await deploy();
   const [first, scratch] = [d.table("first", "plain"), d.table("tmp_1", "plain")];
   d.configure({ path: join(d.folder, "lake", "*"), key: "id", exclude: ["tmp_*"] });
-  d.serve();
+  const service = d.serve();
   await expectPlainOnce(first);
   expect(await coverage(scratch)).toEqual(["skipped"]);
 
@@ -36,12 +36,67 @@ test("a pattern follows tables that appear, vanish and are created again", async
   renameSync(first.table.path, join(d.folder, "dropped"));
   await becomes(first, "removed");
   await first.expectReplayOf([4]);
+  expect((await service.metrics())['delta_audit_vanished_timestamp_seconds{table="first"}']).toBeGreaterThan(0);
 
   first.table = new Fixture("successor", first.table.path);
   await until("its successor is archived", async () => (await first.tally(2)) === "+1 +1 +1 +1 +1");
   expect(await first.tally(1)).toBe("+3 ~1 -1 +1 ~1");
   expect(await coverage(first)).toEqual(["watched", "removed", "watched"]);
   await first.expectVerified();
+});
+
+const metricIs = (service: Service, name: string, value: number) =>
+  until(`${name} is ${value}`, async () => (await service.metrics())[`delta_audit_${name}`] === value);
+
+test("a pattern that loses all its tables keeps them and fails, as one that never had any does", async () => {
+  const d = await deploy();
+  const t = d.table("first", "plain");
+  const [lake, typo] = [join(d.folder, "lake"), join(d.folder, "lak", "*")];
+  d.configure({ path: join(lake, "*"), key: "id" }, { path: typo });
+  const service = d.serve();
+  await expectPlainOnce(t);
+  await metricIs(service, `poll_failing{table="${typo}"}`, 1);
+
+  renameSync(lake, `${lake}.unmounted`);
+  await metricIs(service, `poll_failing{table="${lake}/*"}`, 1);
+  await metricIs(service, 'poll_failing{table="first"}', 1);
+  expect((await d.archive.cli("status", "first")).stdout).toMatch(/first +4 +4 +0 +0 +unknown/);
+  renameSync(`${lake}.unmounted`, lake);
+  await metricIs(service, 'poll_failing{table="first"}', 0);
+  expect(await coverage(t)).toEqual(["watched"]);
+});
+
+test("a table that can't be enrolled, and a baseline that can't be taken, show in the metrics and in status", async () => {
+  const d = await deploy();
+  const [typo, damaged] = [d.table("typo", "plain", 4, { key: "idd" }), d.table("damaged", "plain", 3, { start: 3 })];
+  damaged.table.spoil(damaged.table.dataFiles(2, "add")[0]!);
+  d.configure(typo.entry, damaged.entry);
+  const service = d.serve();
+  await metricIs(service, 'poll_failing{table="typo"}', 1);
+  const expiry = (await service.metrics())['delta_audit_expiry_timestamp_seconds{table="typo"}'];
+  expect(Math.round((expiry - Date.now() / 1000) / 86_400)).toBe(7);
+  expect(await d.archive.cli("status", "TYPO")).toMatchObject({ code: 1, stderr: saying('key column "idd"') });
+  await metricIs(service, 'baseline_failing{table="damaged"}', 1);
+  expect((await damaged.status()).last_error).toEqual(saying("snapshot: never"));
+});
+
+test("neither a scheduler that is not ready nor a second service lifts a running one's masks", async () => {
+  const d = await deploy();
+  const t = d.table("masked", "plain", 0, { mask: { v: "redact" } });
+  d.configure(t.entry);
+  d.serve();
+  await archived(t, 0);
+
+  d.configure({ ...t.entry, mask: {} });
+  const unready = serve(d.config, { ...d.env, REDIS_URL: `${d.env.REDIS_URL}/99` }, "scheduler");
+  await until("it has tried", async () => unready.logs.some(({ msg }) => msg.includes("out of range")));
+  const rivalConfig = join(d.folder, "rival.json");
+  writeFileSync(rivalConfig, readFileSync(d.config, "utf8").replace(d.queuePrefix, `${d.queuePrefix}-rival`));
+  await metricIs(serve(rivalConfig, d.env), 'poll_failing{table="masked"}', 1);
+
+  t.table.advance();
+  await archived(t, 4);
+  expect((await t.ledger()).filter(({ kind }) => kind === "settings")).toHaveLength(1);
 });
 
 test("a table that is dropped, leaves the config or is pointed elsewhere is reported, and keeps its archive", async () => {

@@ -78,6 +78,22 @@ export function alerts({ selector, expiryHours, archiveSizeGiB }: AlertSettings)
       description: 'Waiting will not cure its error. "delta-audit status" names the cause and the cure.',
     },
     {
+      name: "DeltaAuditBaselineFailing",
+      severity: "warning",
+      for: "15m",
+      expr: `${table("baseline_failing")} == 1`,
+      summary: "The baseline of {{ $labels.table }} can't be taken.",
+      description: 'Changes are archived, but as-of can\'t rebuild the table. "delta-audit status" names the cause.',
+    },
+    {
+      name: "DeltaAuditTableVanished",
+      severity: "warning",
+      for: "5m",
+      expr: `time() - ${table("vanished_timestamp_seconds")} < 86400`,
+      summary: "{{ $labels.table }} is no longer found by its pattern.",
+      description: "If it was hidden or moved, and not dropped, its commits are no longer archived.",
+    },
+    {
       name: "DeltaAuditBacklogGrowing",
       severity: "warning",
       for: "30m",

@@ -10,6 +10,8 @@ const labels = z.record(text, text);
 /** A part of a Kubernetes object, which the API server checks. */
 const passed = z.looseObject({});
 const duration = text.regex(/^([0-9]+[smhd])+$/);
+/** Prometheus forgets a sample after 5 minutes, which would keep resetting the alerts. */
+const scrapeInterval = text.regex(/^(([1-9][0-9]?|1[01][0-9]|120)s|[12]m)$/);
 const block = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 const secretKey = block({ existingSecret: text, key: named });
 const optional = { enabled: flag, labels };
@@ -80,7 +82,7 @@ export function chartSchema(alertNames: string[]): object {
     extraVolumeMounts: z.array(passed),
     podDisruptionBudget: block({ enabled: flag, maxUnavailable: z.union([count(1), text.regex(/^[1-9][0-9]*%$/)]) }),
     networkPolicy: block({ enabled: flag, metricsFrom: z.array(passed), egress: z.array(passed) }),
-    serviceMonitor: block({ ...optional, interval: duration, scrapeTimeout: duration }),
+    serviceMonitor: block({ ...optional, interval: scrapeInterval, scrapeTimeout: duration }),
     prometheusRule: block(optional),
     grafanaAlerts: block({ ...optional, datasourceUid: text.regex(/^[\w-]{1,40}$/) }),
     grafanaDashboards: block({ ...optional, annotations: labels }),

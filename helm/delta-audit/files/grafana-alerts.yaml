@@ -206,6 +206,70 @@ groups:
           summary: A version of {{ $labels.table }} needs a person.
           description: Waiting will not cure its error. "delta-audit status" names the cause and the cure.
           runbook_url: __RUNBOOK_URL__#deltaauditversionstuck
+      - uid: __UID__-BaselineFailing
+        title: DeltaAuditBaselineFailing
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: __DATASOURCE__
+            relativeTimeRange:
+              from: 600
+              to: 0
+            model:
+              refId: A
+              expr: max by (namespace, job, table) (delta_audit_baseline_failing{__SELECTOR__}) == 1
+              instant: true
+              range: false
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange:
+              from: 0
+              to: 0
+            model:
+              refId: B
+              type: math
+              expression: is_number($A) || is_nan($A) || is_inf($A)
+        noDataState: OK
+        execErrState: Error
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The baseline of {{ $labels.table }} can't be taken.
+          description: Changes are archived, but as-of can't rebuild the table. "delta-audit status" names the cause.
+          runbook_url: __RUNBOOK_URL__#deltaauditbaselinefailing
+      - uid: __UID__-TableVanished
+        title: DeltaAuditTableVanished
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: __DATASOURCE__
+            relativeTimeRange:
+              from: 600
+              to: 0
+            model:
+              refId: A
+              expr: time() - max by (namespace, job, table) (delta_audit_vanished_timestamp_seconds{__SELECTOR__}) < 86400
+              instant: true
+              range: false
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange:
+              from: 0
+              to: 0
+            model:
+              refId: B
+              type: math
+              expression: is_number($A) || is_nan($A) || is_inf($A)
+        noDataState: OK
+        execErrState: Error
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.table }} is no longer found by its pattern."
+          description: If it was hidden or moved, and not dropped, its commits are no longer archived.
+          runbook_url: __RUNBOOK_URL__#deltaaudittablevanished
       - uid: __UID__-BacklogGrowing
         title: DeltaAuditBacklogGrowing
         condition: B

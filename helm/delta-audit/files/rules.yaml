@@ -64,6 +64,24 @@ groups:
           summary: A version of {{ $labels.table }} needs a person.
           description: Waiting will not cure its error. "delta-audit status" names the cause and the cure.
           runbook_url: __RUNBOOK_URL__#deltaauditversionstuck
+      - alert: DeltaAuditBaselineFailing
+        expr: max by (namespace, job, table) (delta_audit_baseline_failing{__SELECTOR__}) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The baseline of {{ $labels.table }} can't be taken.
+          description: Changes are archived, but as-of can't rebuild the table. "delta-audit status" names the cause.
+          runbook_url: __RUNBOOK_URL__#deltaauditbaselinefailing
+      - alert: DeltaAuditTableVanished
+        expr: time() - max by (namespace, job, table) (delta_audit_vanished_timestamp_seconds{__SELECTOR__}) < 86400
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.table }} is no longer found by its pattern."
+          description: If it was hidden or moved, and not dropped, its commits are no longer archived.
+          runbook_url: __RUNBOOK_URL__#deltaaudittablevanished
       - alert: DeltaAuditBacklogGrowing
         expr: |-
           sum by (namespace, job) (max by (namespace, job, table) (delta_audit_pending_versions{__SELECTOR__})) > 50

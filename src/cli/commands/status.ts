@@ -1,6 +1,8 @@
 import { pagesOf } from "../../archive/cursor.js";
 import { listedTable, statusQuery } from "../../archive/listings.js";
 import { unarchived } from "../../archive/watches.js";
+import { AuditError } from "../../model/errors.js";
+import { sameName } from "../../model/schema.js";
 import { type Format, writeListing } from "../../report/listing.js";
 import { writeStatus } from "../../report/status.js";
 import { painterFor, plain, write } from "../../report/terminal.js";
@@ -12,12 +14,17 @@ export async function run(invocation: Invocation<[names: string[]]> & { format: 
   const paint = painterFor(process.stdout, process.env);
   await readArchive(invocation, async (transaction) => {
     const names: string[] = [];
-    for (const name of invocation.args[0]) names.push((await listedTable(transaction, name)).name);
+    const refused = await unarchived(transaction);
+    for (const typed of invocation.args[0]) {
+      const found = refused.find(({ name }) => sameName(name, typed));
+      if (found) throw new AuditError("not_found", `${found.name} is not archived: ${found.error}`);
+      names.push((await listedTable(transaction, typed)).name);
+    }
     const { sql, parameters } = statusQuery(names);
     if (invocation.format === "table")
       await writeStatus(process.stdout, await transaction.query(sql, parameters), new Date(), paint);
     else await writeListing(process.stdout, pagesOf(transaction, sql, parameters), invocation.format, paint);
-    for (const { name, error } of names.length > 0 ? [] : await unarchived(transaction)) {
+    for (const { name, error } of names.length > 0 ? [] : refused) {
       const out = invocation.format === "table" ? process.stdout : process.stderr;
       await write(out, `\n${paint("red", plain(name))} is not archived: ${plain(error)}\n`);
     }

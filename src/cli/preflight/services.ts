@@ -35,6 +35,7 @@ export async function checkRedis(env: NodeJS.ProcessEnv, prefix: string, note: N
   const queue = new CaptureQueue(queueAddress(env, prefix));
   try {
     await queue.connecting();
+    await queue.ping();
     const info = await queue.info();
     const [version, policy] = [info.get("redis_version") ?? "", info.get("maxmemory_policy") ?? "noeviction"];
     if (parseInt(version) < 5) note("failure", `Redis ${version} is too old for BullMQ. Use 6.2 or later.`);

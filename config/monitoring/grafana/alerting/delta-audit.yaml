@@ -206,6 +206,70 @@ groups:
           summary: A version of {{ $labels.table }} needs a person.
           description: Waiting will not cure its error. "delta-audit status" names the cause and the cure.
           runbook_url: docs/runbooks.md#deltaauditversionstuck
+      - uid: delta-audit-BaselineFailing
+        title: DeltaAuditBaselineFailing
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: prometheus
+            relativeTimeRange:
+              from: 600
+              to: 0
+            model:
+              refId: A
+              expr: max by (namespace, job, table) (delta_audit_baseline_failing{job="delta-audit"}) == 1
+              instant: true
+              range: false
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange:
+              from: 0
+              to: 0
+            model:
+              refId: B
+              type: math
+              expression: is_number($A) || is_nan($A) || is_inf($A)
+        noDataState: OK
+        execErrState: Error
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The baseline of {{ $labels.table }} can't be taken.
+          description: Changes are archived, but as-of can't rebuild the table. "delta-audit status" names the cause.
+          runbook_url: docs/runbooks.md#deltaauditbaselinefailing
+      - uid: delta-audit-TableVanished
+        title: DeltaAuditTableVanished
+        condition: B
+        data:
+          - refId: A
+            datasourceUid: prometheus
+            relativeTimeRange:
+              from: 600
+              to: 0
+            model:
+              refId: A
+              expr: time() - max by (namespace, job, table) (delta_audit_vanished_timestamp_seconds{job="delta-audit"}) < 86400
+              instant: true
+              range: false
+          - refId: B
+            datasourceUid: __expr__
+            relativeTimeRange:
+              from: 0
+              to: 0
+            model:
+              refId: B
+              type: math
+              expression: is_number($A) || is_nan($A) || is_inf($A)
+        noDataState: OK
+        execErrState: Error
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.table }} is no longer found by its pattern."
+          description: If it was hidden or moved, and not dropped, its commits are no longer archived.
+          runbook_url: docs/runbooks.md#deltaaudittablevanished
       - uid: delta-audit-BacklogGrowing
         title: DeltaAuditBacklogGrowing
         condition: B
