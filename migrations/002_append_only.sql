@@ -37,8 +37,8 @@ BEGIN
   END IF;
   IF (NEW.id, NEW.table_id, NEW.generation, NEW.version, NEW.polled_at, NEW.salt, NEW.sealed_hash)
       IS DISTINCT FROM (OLD.id, OLD.table_id, OLD.generation, OLD.version, OLD.polled_at, OLD.salt, OLD.sealed_hash)
-    -- A commit whose log file was corrupt gets its who and when once the file is repaired.
-    OR NOT (OLD.status = 'pending' AND OLD.fingerprint IS NULL)
+    -- A commit whose log file was corrupt or missing gets its who and when once the file is restored.
+    OR NOT (OLD.status <> 'captured' AND OLD.fingerprint IS NULL)
       AND (NEW.fingerprint, NEW.committed_at, NEW.operation, NEW.user_name, NEW.user_id, NEW.job_id, NEW.run_id,
            NEW.notebook_id, NEW.cluster_id, NEW.statement_id, NEW.metrics, NEW.renamed, NEW.user_metadata,
            NEW.parameters, NEW.raw)

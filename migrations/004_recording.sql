@@ -87,7 +87,8 @@ BEGIN
     WHERE id = c.id RETURNING * INTO c;
     INSERT INTO archive.ledger (table_id, generation, version, kind, detail)
     VALUES (c.table_id, c.generation, c.version, 'gap',
-      jsonb_build_object('reason', reason, 'message', message, 'commit', encode(archive.commit_hash(c), 'hex')));
+      jsonb_build_object('reason', reason, 'message', message, 'commit', encode(archive.commit_hash(c), 'hex'))
+        || CASE WHEN c.fingerprint IS NULL THEN '{"unread": true}'::jsonb ELSE '{}' END);
     RETURN NEXT c;
   END LOOP;
 END $$;

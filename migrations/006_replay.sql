@@ -117,7 +117,7 @@ END $$;
 
 CREATE FUNCTION archive.inconsistent(table_name text) RETURNS bigint LANGUAGE plpgsql AS $$
 BEGIN
-  RAISE 'The archive of % removes a row that it never added, so its rows can''t be known. Run "delta-audit verify".',
+  RAISE 'The archive of % removes a row that it never added, so its rows can''t be known. Run "delta-audit verify"; if it passes, please report this.',
     table_name USING ERRCODE = 'DA409';
 END $$;
 

@@ -23,10 +23,13 @@ BEGIN
         WHERE r.table_id = t.id AND to_jsonb(r.id) = e.detail -> 'erasure' AND archive.erasure_digest(r) = e.digest
       ) THEN 'the record of the erasure was altered' END
       WHEN c.id IS NULL THEN 'the commit is missing'
+      WHEN e.kind = 'gap' AND e.detail ? 'unread' AND (e.generation, e.version) IN (
+        SELECT r.generation, r.version FROM entries r WHERE r.kind = 'gap' AND r.detail ? 'recovered') THEN NULL
       WHEN e.kind IN ('capture', 'gap') AND e.detail ->> 'commit' IS DISTINCT FROM encode(archive.commit_hash(c), 'hex')
         THEN 'the commit''s who, when or parameters were altered'
       WHEN e.kind = 'gap' THEN CASE WHEN c.status <> 'captured'
-        AND (c.gap_reason, c.settled_at) IS DISTINCT FROM (e.detail ->> 'reason', e.recorded_at)
+        AND (c.gap_reason, archive.utc_text(c.settled_at))
+          IS DISTINCT FROM (e.detail ->> 'reason', coalesce(e.detail ->> 'recovered', archive.utc_text(e.recorded_at)))
         THEN 'the gap was altered' END
       WHEN b.id IS NULL THEN 'the changes are missing'
       WHEN e.kind = 'capture' AND (c.status, c.settled_at, b.id) IS DISTINCT FROM ('captured', e.recorded_at, c.id)

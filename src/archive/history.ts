@@ -74,17 +74,22 @@ export async function recordHistory(
   }, signal);
 }
 
-/** Gives pending commits that could not be read before their who and when. */
+/** Gives commits that could not be read before their who and when. A gap's go on the record at once. */
 export async function fillUnreadCommits(
   database: Queryable,
   table: ArchivedTable,
   entries: HistoryEntry[],
 ): Promise<void> {
   await database.query(
-    `UPDATE archive.commits c SET (${ENTRY_COLUMNS}) = (SELECT ${ENTRY_COLUMNS} FROM (SELECT e.*) e), retry_at = NULL
+    `WITH filled AS (
+     UPDATE archive.commits c SET (${ENTRY_COLUMNS}) = (SELECT ${ENTRY_COLUMNS} FROM (SELECT e.*) e), retry_at = NULL
      FROM jsonb_populate_recordset(NULL::archive.commits, $3::text::jsonb) e
      WHERE (c.table_id, c.generation, c.version) = ($1, $2, e.version)
-       AND c.status = 'pending' AND c.fingerprint IS NULL AND e.fingerprint IS NOT NULL`,
+       AND c.status <> 'captured' AND c.fingerprint IS NULL AND e.fingerprint IS NOT NULL
+     RETURNING c.version, c.status, jsonb_build_object('reason', c.gap_reason, 'recovered', archive.utc_text(c.settled_at),
+       'commit', encode(archive.commit_hash(c), 'hex')) AS detail)
+     INSERT INTO archive.ledger (table_id, generation, version, kind, detail)
+     SELECT $1, $2, version, 'gap', detail FROM filled WHERE status = 'gap' ORDER BY version`,
     [table.id, table.generation, entriesJson(entries)],
   );
 }

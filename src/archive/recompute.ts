@@ -28,6 +28,7 @@ export async function recomputeTable(
   const recorded = new Set<string>();
   const laterErasures: ChainEntry[] = [];
   let lastGeneration = 1;
+  const recovered = await recoveredGaps(transaction, table);
 
   const chain = await recomputeChain(transaction, table, signed, (entry) => {
     const { kind, generation, version } = entry;
@@ -37,6 +38,7 @@ export async function recomputeTable(
     if (kind === "generation") {
       return firstVersions.get(generation) === version ? null : "the generation's first version was altered";
     }
+    if (kind === "gap" && entry.detail.unread && recovered.has(`${generation} ${version}`)) return null;
     if (kind !== "erasure") return commitProblem(entry, byVersion.get(`${generation} ${version}`));
     if (entry.position > (signed?.position ?? 0)) laterErasures.push(entry);
     const digest = erasures.get(String(entry.detail.erasure))?.finish();
@@ -59,12 +61,21 @@ export async function recomputeTable(
   return { ...chain, ...counts, problem, laterErasures };
 }
 
+/** Gaps that had no who and when at first. A later entry, which is checked in its turn, vouches for them. */
+async function recoveredGaps(transaction: Transaction, table: StoredTable): Promise<Set<string>> {
+  const rows = await transaction.query<{ generation: number; version: number }>(
+    "SELECT generation, version FROM archive.ledger WHERE table_id = $1 AND kind = 'gap' AND detail ->> 'recovered' <> ''",
+    [table.id],
+  );
+  return new Set(rows.map(({ generation, version }) => `${generation} ${version}`));
+}
+
 function commitProblem(entry: ChainEntry, commit: HashedCommit | undefined): string | null {
   if (!commit) return "the commit is missing";
   if (entry.kind !== "baseline" && entry.detail.commit !== commit.hash) {
     return "the commit's who, when or parameters were altered";
   }
-  const settledThen = commit.settledAt === entry.recordedAt;
+  const settledThen = commit.settledAt === ((entry.kind === "gap" && entry.detail.recovered) || entry.recordedAt);
   if (entry.kind === "gap") {
     const isSame = commit.status === "captured" || (commit.gapReason === entry.detail.reason && settledThen);
     return isSame ? null : "the gap was altered";

@@ -169,7 +169,9 @@ export async function unarchived(database: Queryable): Promise<{ name: string; e
     `SELECT DISTINCT ON (name) * FROM (
        SELECT name, error FROM audit.watches WHERE kind <> 'verify' AND error IS NOT NULL
        UNION ALL
-       SELECT table_name, reason FROM audit.coverage WHERE state = 'refused' AND ended_at IS NULL) failing
+       SELECT table_name, reason FROM audit.coverage WHERE state = 'refused' AND ended_at IS NULL
+         -- A mistyped one-off command would otherwise be listed for good.
+         AND started_at > now() - interval '7 days') failing
      WHERE lower(name) NOT IN (SELECT lower(name) FROM audit.tables) ORDER BY name`,
   );
 }

@@ -1,6 +1,5 @@
 // From the config's entries to enrolled tables: patterns are expanded, and settings are checked against each table.
 import { isDeepStrictEqual } from "node:util";
-import { lastCommit } from "../archive/commits.js";
 import {
   type ArchivedTable,
   archivedSchemas,
@@ -16,6 +15,7 @@ import { isPattern, locationKey, type TableSettings } from "../model/settings.js
 import type { DiscoveredTable, TableDescription } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { warnOfLiftedMasks } from "./mask-warnings.js";
+import { assertSameTable } from "./moves.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
 import { checkMaskKey } from "./table-rules.js";
 
@@ -111,6 +111,10 @@ export async function enrol(
     }
     const description = await vet(context, settings, known, parent);
     await warnOfLiftedMasks(context, settings);
+    if (known && locationKey(known.settings) !== locationKey(settings)) {
+      const message = `It is now read from ${settings.location}, and no longer from ${known.settings.location}.`;
+      context.telemetry.log("warn", message, { table: settings.name });
+    }
     return await withTimeout(parent, POLL_TIMEOUT_SECONDS, (signal) =>
       saveTable(database, settings, description, maskKeyCheck, signal),
     );
@@ -174,32 +178,5 @@ export function checkColumns(
   throw new AuditError(
     "usage",
     `The mask "${unknown}" matches no column, so a misspelling could leave values unmasked. For a column that is dropped or yet to come, use a pattern such as "${unknown}*". ${columns(columnPaths(schemas[0] ?? "void"))}`,
-  );
-}
-
-async function assertSameTable(
-  context: CaptureContext,
-  known: ArchivedTable,
-  settings: TableSettings,
-  signal: AbortSignal,
-): Promise<void> {
-  const old = known.settings;
-  if (locationKey(old) === locationKey(settings)) return;
-  const taken = `The name ${known.name} already holds the archive of ${old.location}`;
-  const changesSource = old.locatedBy !== settings.locatedBy;
-  if (
-    !changesSource &&
-    (settings.movedFrom === undefined || locationKey({ ...old, location: settings.movedFrom }) !== locationKey(old))
-  ) {
-    throw new AuditError(
-      "usage",
-      `${taken}, not of ${settings.location}. Give this table another name; or, if it is the same table in a new place, set movedFrom to the old location in its config.`,
-    );
-  }
-  const source = await context.sources.of(settings, signal);
-  if (!(await source.history(settings, await lastCommit(context.database, known), "latest", signal)).restarted) return;
-  throw new AuditError(
-    "usage",
-    `${taken}, and the history of ${settings.location} does not continue it. Give this table another name.`,
   );
 }

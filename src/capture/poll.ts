@@ -69,16 +69,25 @@ async function catchUp(context: CaptureContext, outcome: PollOutcome, signal: Ab
   const { table } = outcome;
   const source = await sources.of(table.settings, signal);
   const unread = await firstUnreadVersion(database, table);
-  if (unread !== null) {
-    const { entries } = await source.history(table.settings, null, unread, signal);
-    await betweenErasures(database, table, signal, async (locked) =>
-      fillUnreadCommits(locked, table, await scrubHistory(locked, table, entries)),
-    );
-  }
+  if (unread !== null) await readAgain(context, table, unread, signal);
   if (!table.descriptionIsStale) return;
   const description = await source.describe(table.settings, signal);
   assertMasksFollow(table, await renamesOf(database, table), description.schema);
   await warnOfLostColumns(context, table, description.schema);
   await saveDescription(database, table, description);
   outcome.table = (await tableById(database, table.id)) ?? table;
+}
+
+/** Fills in who and when for unread commits, from one page of history. Returns the page's last version. */
+export async function readAgain(
+  { database, sources }: CaptureContext,
+  table: ArchivedTable,
+  from: number,
+  signal: AbortSignal,
+): Promise<number> {
+  const { entries } = await (await sources.of(table.settings, signal)).history(table.settings, null, from, signal);
+  await betweenErasures(database, table, signal, async (locked) =>
+    fillUnreadCommits(locked, table, await scrubHistory(locked, table, entries)),
+  );
+  return entries.at(-1)?.version ?? Infinity;
 }

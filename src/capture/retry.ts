@@ -6,7 +6,7 @@ import { AuditError, LossError } from "../model/errors.js";
 import { takeBaselines } from "./baseline.js";
 import { capture, LONGEST_RUN } from "./capture.js";
 import type { CaptureContext } from "./context.js";
-import { poll } from "./poll.js";
+import { poll, readAgain } from "./poll.js";
 import type { SyncOutcome } from "./sync.js";
 
 export interface VersionRange {
@@ -37,10 +37,17 @@ export async function retry(
     failures: [],
   };
   let stopped = false;
+  let readUpTo = -1;
   for (const status of ["gap", "pending"] as const) {
     for (let from = range?.from ?? 0; !stopped;) {
       const commits = await commitsOf(database, table, { status, from, to: range?.to, limit: 4 * LONGEST_RUN });
       if (commits.length === 0) break;
+      // A log file that was restored holds who and when, too.
+      const unread = commits.find(({ version, fingerprint }) => fingerprint === null && version > readUpTo);
+      if (unread && status === "gap") {
+        readUpTo = Math.max(unread.version, await readAgain(context, table, unread.version, signal));
+        continue;
+      }
       const result = await capture(context, table, commits, signal);
       for (const batch of result.captured) {
         outcome.captured++;

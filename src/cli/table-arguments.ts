@@ -61,7 +61,10 @@ async function settingsOf(
   if (pattern) return { ...pattern, name: fresh.name, location: fresh.location, exclude: [] };
 
   const archived = (await findTable(database, fresh.name))?.settings;
-  const isJustTheName = name === undefined && sameName(fresh.name, text) && !existsSync(`${text}/_delta_log`);
+  const isJustTheName =
+    name === undefined &&
+    sameName(fresh.name, text) &&
+    (archived?.locatedBy === "table" || !existsSync(`${text}/_delta_log`));
   if (archived && (isSame(archived) || isJustTheName)) return archived;
   // The same table by its other source goes on with the same key and masks, once its history is found to continue.
   return archived ? { ...archived, locatedBy: fresh.locatedBy, location: fresh.location, via: fresh.via } : fresh;

@@ -13,7 +13,8 @@ const LONGEST_NAME = 512;
 export function tableSettings(entry: TableEntry, defaults: TableDefaults, folder: string): TableSettings {
   const given = { ...defaults, ...entry };
   const locatedBy = entry.path === undefined ? "table" : "path";
-  const locate = (text: string): string => (locatedBy === "path" ? locatePath(text, folder) : text);
+  const locate = (text: string): string =>
+    locatedBy === "path" ? locatePath(text, folder) : text.replace(/\s*;$/, "");
   const location = locate(entry.path ?? entry.table ?? "");
   const via = locatedBy === "path" ? "storage" : (given.via ?? "warehouse");
   const { statementTimeout, ...warehouse } = { ...defaults.warehouse, ...entry.warehouse };

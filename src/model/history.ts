@@ -79,6 +79,11 @@ export function isSameCommit(known: KnownCommit, entry: HistoryEntry): boolean {
   return known.operation === entry.operation && metricsText(known.metrics) === metricsText(entry.metrics);
 }
 
+/** The table's metadata id, which a warehouse's fingerprints end in where it was known. */
+export function tableIdIn(commit: { fingerprint: string | null } | null | undefined): string | undefined {
+  return /^warehouse:[^:]*:(.+)$/.exec(commit?.fingerprint ?? "")?.[1];
+}
+
 // A warehouse shows every metric as a string, and the log may hold numbers or objects.
 function metricsText(metrics: string | null): string {
   const pairs = Object.entries((JSON.parse(metrics ?? "{}") as object | null) ?? {});

@@ -8,6 +8,8 @@ export interface Field {
   id?: number;
   /** Its name in data files, where column mapping is on. */
   physicalName?: string;
+  /** `type` with `char(n)` in place of each string that is one, for a source that has to pad them. */
+  declaredType?: DataType;
 }
 
 export interface StructType {

@@ -44,6 +44,8 @@ export interface TableDescription {
   source: SourceKind;
   /** Why this source serves the table, where there was a choice. */
   sourceReason?: string;
+  /** The id in its metadata, where the source knows it at no cost. */
+  tableId?: string;
   schema: Schema;
   primaryKey: string[];
   fileRetentionSeconds: number;

@@ -34,6 +34,7 @@ export function stagedType(type: DataType): string {
     if (type.type === "map") return `STRUCT(k ${stagedType(type.keyType)}, v ${stagedType(type.valueType)})[]`;
     return `STRUCT(${type.fields.map((field, i) => `f${i} ${stagedType(field.type)}`).join(", ") || "f0 BOOLEAN"})`;
   }
+  if (type.startsWith("char(")) return "VARCHAR";
   const decimal = decimalOf(type);
   const staged = decimal ? `DECIMAL(${decimal.precision},${decimal.scale})` : ATOMIC.get(type);
   if (staged) return staged;

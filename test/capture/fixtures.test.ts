@@ -40,6 +40,7 @@ const CHANGES: Record<string, string> = {
   "nul-in-strings": "+3 ~1",
   "odd-keys": "+5 +2~3-2 +1-1 ~1",
   "odd-partitions": "+10 ~1 -3",
+  "padded-chars": "0 +3 ~1 -1",
   "partition-delete": "+3 -2",
   "partition-widened": "+2 0 ~1 ~1",
   patients: "+3 ~1 ~3 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1 +2-1 +1",

@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { Fixture } from "../fixtures/fixture.js";
@@ -41,6 +41,32 @@ describe("an expired log", () => {
     await expect(t.asOf(5)).rejects.toThrow(/log_expired/);
     await t.syncCleanly();
     await t.expectVerified();
+  });
+
+  test("a log file that is restored gives its gap who, when and rows, and the ledger vouches for them", async () => {
+    const t = watch("thirteen-versions", { key }, 2);
+    await t.syncCleanly();
+    t.table.advance();
+    const files = [3, 4].map((version) => t.table.commitFile(version));
+    for (const file of files) renameSync(file, `${file}.lost`);
+    await t.sync();
+    for (const file of files) renameSync(`${file}.lost`, file);
+    rmSync(t.table.dataFiles(4, "add")[0]!);
+    await t.archive.cli("retry", t.name, "3-4");
+    expect((await t.commits()).slice(3, 5)).toMatchObject([
+      { status: "captured", user_name: "job-3@example.com" },
+      { status: "gap", user_name: "job-4@example.com" },
+    ]);
+    await t.expectVerified();
+    expect(await t.archive.cli("verify", t.name)).toMatchObject({ code: 0 });
+
+    await t.archive.database.transaction((transaction) =>
+      transaction.script(`SET LOCAL session_replication_role = replica;
+        UPDATE archive.commits SET user_name = 'someone else'
+        WHERE version = 4 AND table_id = (SELECT id FROM archive.tables WHERE name = '${t.name}')`),
+    );
+    expect(await t.archive.problems(t.name)).toMatchObject([{ version: 4 }]);
+    expect(await t.archive.cli("verify", t.name)).toMatchObject({ code: 1 });
   });
 
   test.each([
@@ -194,6 +220,10 @@ describe("generations", () => {
     t.table = new Fixture("successor", t.table.path);
     expect(await t.sync()).toMatchObject({ result: "new gap" });
     expect([await t.tally(1), await t.tally(2)]).toEqual(["+3 dropped", "+1 +1 +1 +1 +1"]);
+    expect(await t.archive.cli("retry", t.name)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("stay gaps"),
+    });
   });
 
   test("nor is a version whose commit file could not be read", async () => {

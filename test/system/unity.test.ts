@@ -203,6 +203,18 @@ describe("between the two sources", () => {
     return { table, path };
   }
 
+  test("a twin that the same statement made is not taken for the table, from either source", async () => {
+    const [one, twin] = [await create("twin_1"), await create("twin_2")];
+    const fresh = await createArchive(workspaceEnv);
+    for (const [name, first, then] of [
+      ["by name", { table: one.table }, { path: twin.path }],
+      ["by path", { path: one.path }, { table: twin.table }],
+    ] as const) {
+      expect(await fresh.sync({ ...first, name })).toMatchObject(CLEAN);
+      expect((await fresh.sync({ ...then, name })).failures[0]!.error.message).toContain("already holds the archive");
+    }
+  });
+
   test("a table moves back and forth with no new generation, gap, baseline or duplicate", async () => {
     const { table, path } = await create("wanderer");
     const moves: [object, string, string][] = [

@@ -153,7 +153,7 @@ function lossOf(errorClass: string, text: string, { sql, name }: Subject): LossE
   if (errorClass === "DELTA_UNSUPPORTED_TIME_TRAVEL_BEYOND_DELETED_FILE_RETENTION_DURATION") {
     return new LossError(
       "retention",
-      `The warehouse refuses time travel to a version of ${sql} that is older than its delta.deletedFileRetentionDuration. Before the next VACUUM, raise that property past the version's age and run "delta-audit retry ${name}".`,
+      `The warehouse refuses time travel to a version of ${sql} that is older than its delta.deletedFileRetentionDuration. Before the next VACUUM, raise that property past the version's age, with delta.logRetentionDuration at least as long, and run "delta-audit retry ${name}".`,
     );
   }
   const head = firstLine(text);

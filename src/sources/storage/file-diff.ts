@@ -2,6 +2,7 @@
 import { type MatchBy, matchFields } from "../../model/column-matching.js";
 import { childTypes, type DataType, isStruct, sameName, type Schema } from "../../model/schema.js";
 import type { DataFile, DeletionVector, Metadata } from "./actions.js";
+import { paddingOf } from "./char-padding.js";
 import { resolveLogPath } from "./locations.js";
 import { samePartition, type Step } from "./log-replay.js";
 
@@ -38,6 +39,7 @@ export function changesUntouchedFiles(step: Step, before: Schema, after: Schema)
     return matchFields(was, is, matchBy).some((from, index) => {
       const [old, field] = [was.fields[from], is.fields[index]];
       if (!old || !field) return !addsFresh;
+      if (paddingOf(old) !== paddingOf(field)) return true;
       return !sameName(old.physicalName ?? old.name, field.physicalName ?? field.name) || differs(old.type, field.type);
     });
   }

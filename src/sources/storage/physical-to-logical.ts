@@ -11,6 +11,7 @@ import {
   stagedType,
   stagedVariantFromBytes,
 } from "../../rows/staged-types.js";
+import { charLength } from "./char-padding.js";
 import { type Calendar, rebaseDate, rebaseTimestamp } from "./legacy-calendar.js";
 import type { ParquetColumn } from "./parquet-footer.js";
 
@@ -32,7 +33,8 @@ export function readField(
   if (reading.byFieldId && columns.some(({ id }) => id !== null))
     index = columns.findIndex(({ id }) => id === field.id);
   const column = columns[index];
-  return column ? readValue(valueAt(index), column, field.type, reading, field.name) : stagedNull(field.type);
+  const type = field.declaredType ?? field.type;
+  return column ? readValue(valueAt(index), column, type, reading, field.name) : stagedNull(type);
 }
 
 function readValue(
@@ -83,6 +85,12 @@ function readAtomic(value: string, stored: string, type: string, calendar: Calen
   if (stored === "DATE" && (type === "date" || type === "timestamp_ntz")) {
     return `(${calendar.legacyDates ? rebaseDate(value) : value})::${stagedType(type)}`;
   }
+  const length = charLength(type);
+  if (length > 0) {
+    if (isText) return stagedString(`(${cast} || repeat(' ', greatest(0, ${length} - length(${cast}))))`);
+    const missing = `greatest(0, ${length} - length(try(decode(${value}))))`;
+    return stored === "BLOB" ? stagedStringFromBytes(`(${value} || encode(repeat(' ', ${missing})))`) : null;
+  }
   switch (type) {
     case "string":
       return isText ? stagedString(cast) : stored === "BLOB" ? stagedStringFromBytes(value) : null;
@@ -116,6 +124,8 @@ function readAtomic(value: string, stored: string, type: string, calendar: Calen
 /** A partition value, as the protocol serializes it. An empty string is null, and a time with no zone is UTC. */
 export function partitionValue(text: string | null | undefined, type: DataType): string {
   if (!text) return stagedNull(type);
+  const length = charLength(type);
+  if (length > 0) return partitionValue(text + " ".repeat(Math.max(0, length - Array.from(text).length)), "string");
   if (type === "string") return literal(text.includes("\0") ? `\0${Buffer.from(text).toString("base64")}` : text);
   if (type === "binary") return `encode(${literal(text)})`;
   const value = literal(text.replace(/^\+/, ""));

@@ -102,7 +102,7 @@ function groupQuery(files: DataFiles, { parts, filter, positions }: Group, optio
 
   const selected = schema.fields.map((field) =>
     metadata.partitionColumns.some((name) => sameName(name, field.name))
-      ? perFile(({ file }) => partitionValue(partitionText(file, field), field.type))
+      ? perFile(({ file }) => partitionValue(partitionText(file, field), field.declaredType ?? field.type))
       : readField(field, columns, (index) => `t.p${index}`, reading),
   );
   const keptIds = columns.findIndex(({ name }) => name === rowIdColumn(metadata));

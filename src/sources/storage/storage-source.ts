@@ -51,6 +51,7 @@ export class StorageSource implements Source {
     );
     return {
       source: "storage",
+      tableId: metadata.id,
       schema: schemaOf(metadata),
       // A primary key is declared in the catalog, not in the log.
       primaryKey: [],

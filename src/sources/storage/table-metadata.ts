@@ -2,6 +2,7 @@
 import { AuditError } from "../../model/errors.js";
 import { type DataType, type Field, type Schema, structOf } from "../../model/schema.js";
 import type { Metadata, Protocol } from "./actions.js";
+import { withChars } from "./char-padding.js";
 
 const READER_FEATURES = new Set([
   "columnMapping",
@@ -49,7 +50,9 @@ export function schemaOf(metadata: Metadata): Schema {
     const id = json.metadata?.["delta.columnMapping.id"];
     const physicalName = json.metadata?.["delta.columnMapping.physicalName"];
     if (typeof json.name !== "string") throw new TypeError("a field has no name");
-    const field = { name: json.name, type: readType(json.type) };
+    const type = readType(json.type);
+    const declaredType = withChars(type, json.metadata?.__CHAR_VARCHAR_TYPE_STRING ?? json.type);
+    const field = { name: json.name, type, ...(declaredType && { declaredType }) };
     if (!isMapped || typeof id !== "number" || typeof physicalName !== "string") return field;
     return { ...field, id, physicalName };
   }

@@ -14,7 +14,7 @@ const STEPS = THOROUGH ? 18 : 9;
 // Spark holds a commit's own time against the table's retention, and that fixture's times grow old.
 const FIXTURES = THOROUGH
   ? FIXTURE_NAMES.filter((name) => !["in-commit-timestamps", "invalid-utf8", "shallow-clone"].includes(name))
-  : ["hostile-names", "odd-partitions", "nested-field-dropped-and-added", "restored-across-widening"];
+  : ["hostile-names", "odd-partitions", "padded-chars", "nested-field-dropped-and-added", "restored-across-widening"];
 
 export function differentialSuite() {
   const runs = SEEDS.map((seed) => ({

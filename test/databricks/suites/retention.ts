@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { archive, Table } from "../harness.js";
 import { StreamingTable } from "../streaming-table.js";
@@ -61,7 +62,11 @@ export function retentionSuite() {
     const error = expect.stringContaining("delta.deletedFileRetentionDuration");
     expect(await table.commits()).toMatchObject([{ version: 1, status: "gap", gap_reason: "retention", error }]);
 
-    await table.sql("ALTER TABLE $t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = 'interval 20 days')");
+    await table.sql(
+      /ALTER TABLE [^;]*/
+        .exec(readFileSync("docs/databricks.md", "utf8"))![0]
+        .replace("main.finance.rates", () => "$t"),
+    );
     expect(await archive.cli("retry", table.name)).toMatchObject({ code: 0 });
     expect(await table.changes()).toEqual([THE_UPDATE]);
   });

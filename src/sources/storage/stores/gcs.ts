@@ -1,5 +1,7 @@
 import { readFile } from "node:fs/promises";
-import type { Readable } from "node:stream";
+import { type Agent, get as httpGet, type IncomingMessage } from "node:http";
+import { get as httpsGet } from "node:https";
+import { json } from "node:stream/consumers";
 import { Storage } from "@google-cloud/storage";
 import { OAuth2Client } from "google-auth-library";
 import { AuditError, codeOf, messageOf } from "../../../model/errors.js";
@@ -7,6 +9,7 @@ import { type Bucket, type BucketAddress, endpointSetting, garbled, type Grant, 
 
 interface Listing {
   kind?: string;
+  items?: { name: string; size?: string; timeCreated?: string }[];
   prefixes?: string[];
   nextPageToken?: string;
 }
@@ -14,38 +17,55 @@ interface Listing {
 export async function openGcs({ name }: BucketAddress, env: NodeJS.ProcessEnv, grant?: Grant): Promise<Bucket> {
   const storage = await connect(env, grant);
   const bucket = storage.bucket(name);
+
+  async function read(path: string, signal: AbortSignal): Promise<IncomingMessage> {
+    const { status, data } = await storage.authClient.request<IncomingMessage>({
+      url: `${storage.baseUrl}/b/${name}/o${path}`,
+      validateStatus: () => true,
+      // The SDK's own transport can't be aborted, and waits for ever on a body that breaks off.
+      adapter: (config) =>
+        new Promise((resolve, reject) => {
+          const url = new URL(config.url ?? "");
+          const options = { headers: config.headers, agent: config.agent as Agent | undefined, signal };
+          (url.protocol === "http:" ? httpGet : httpsGet)(url, options, (body) =>
+            resolve({ config, status: body.statusCode, headers: body.headers, data: body } as never),
+          ).on("error", reject);
+        }),
+    });
+    if (status === 200) return data;
+    data.on("error", () => undefined).resume();
+    throw Object.assign(new Error(`HTTP ${status}`), { code: status });
+  }
+
   return {
     listsFrom: true,
 
-    async list({ prefix, from, limit, token }) {
-      const range = { prefix, startOffset: from, maxResults: limit, pageToken: token };
-      const given = Object.fromEntries(Object.entries(range).filter(([, value]) => value));
-      const [files, , answer] = await bucket.getFiles({ ...given, delimiter: "/", autoPaginate: false });
-      const { kind, prefixes = [], nextPageToken } = answer as Listing;
+    async list({ prefix, from, limit, token }, signal) {
+      const range = { prefix, startOffset: from, maxResults: limit, pageToken: token, delimiter: "/" };
+      const given = Object.entries(range).flatMap(([field, value]) =>
+        value ? [`${field}=${encodeURIComponent(value)}`] : [],
+      );
+      const {
+        kind,
+        items = [],
+        prefixes = [],
+        nextPageToken,
+      } = (await json(await read(`?${given.join("&")}`, signal))) as Listing;
       if (kind !== "storage#objects") throw garbled();
       return {
-        objects: files.map(({ name: key, metadata }) => ({
+        objects: items.map(({ name: key, size, timeCreated }) => ({
           key,
-          size: Number(metadata.size ?? 0),
-          modifiedAt: new Date(metadata.timeCreated ?? 0),
+          size: Number(size ?? 0),
+          modifiedAt: new Date(timeCreated ?? 0),
         })),
         prefixes,
         next: nextPageToken,
       };
     },
 
-    // The SDK's own read stream can't be aborted, and leaves a rejection unhandled when an error's body breaks off.
     async get(key, signal) {
-      const { status, headers, data } = await storage.authClient.request<Readable>({
-        url: `${storage.baseUrl}/b/${name}/o/${encodeURIComponent(key)}?alt=media`,
-        headers: { "Accept-Encoding": "identity" },
-        responseType: "stream",
-        validateStatus: () => true,
-        signal,
-      });
-      if (status === 200) return { body: data, size: Number(headers["content-length"]) };
-      data.on("error", () => undefined).resume();
-      throw Object.assign(new Error(`HTTP ${status}`), { code: status });
+      const body = await read(`/${encodeURIComponent(key)}?alt=media`, signal);
+      return { body, size: Number(body.headers["content-length"]) };
     },
 
     size: async (key) => Number((await bucket.file(key).getMetadata())[0].size ?? 0),

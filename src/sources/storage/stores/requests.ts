@@ -152,6 +152,12 @@ function explain(
     const cure = "If a private authority signs it, name that authority's file in NODE_EXTRA_CA_CERTS.";
     return new AuditError("permission", `The certificate of ${url} is not trusted (${code}). ${cure}`);
   }
+  if (code === "EPROTO") {
+    return new AuditError(
+      "unreachable",
+      `${url} does not answer in TLS. If its endpoint has none, start it with http://.`,
+    );
+  }
   if (status === 401 || status === 403 || (status === 400 && /Token|Authoriz|Authentic/.test(code))) {
     const cure = isGranted
       ? "The credentials came from the catalog: check that the storage's firewall lets this machine in."
