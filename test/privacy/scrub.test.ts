@@ -35,7 +35,7 @@ describe("a predicate on a masked table", () => {
     ["(contact#3 = [a@b.example,Oslo])", "(contact#3 = ?,?)"],
     ["`card no` = 4111111111111111", "`card no` = ?"],
     ["(door_pin#5 = 1234)", "(? = ?)"],
-    ["t.id = s.id AND s.social = '123-45-6789'", "?id = ?id AND ? = ?"],
+    ["t.id = s.id AND s.social = '123-45-6789'", "?.id = ?.id AND ? = ?"],
     ["(unheard_of#9 = 123-45-6789)", "(? = ?)"],
   ])("%s loses its literals", (predicate, left) => {
     expect(scrubbed({ predicate })).toEqual({ predicate: left });
