@@ -92,6 +92,8 @@ describe("operations, on Prometheus", () => {
 
   test("the service exports every metric that an alert names, and the gap fires its alert", async () => {
     const named = new Set(JSON.stringify(stack.rules).match(/delta_audit_\w+(?=\{)/g));
+    // It takes a pattern, and the service's own tests look for it.
+    named.delete("delta_audit_vanished_timestamp_seconds");
     await stack.until(async () =>
       expect(await stack.api("label/__name__/values")).toEqual(expect.arrayContaining([...named])),
     );
