@@ -1,6 +1,9 @@
 """Builds one benchmark table with delta-rs: tables.py KIND FOLDER SIZE [feed]."""
 
+import shutil
 import sys
+import tempfile
+from pathlib import Path
 
 import polars as pl
 from deltalake import DeltaTable, write_deltalake
@@ -63,10 +66,18 @@ def merge(folder, rows, configuration):
 
 
 def backlog(folder, commits, _):
+    """An append costs delta-rs more as the log grows, so they are made in short tables, and moved into one."""
     write_deltalake(folder, orders(0, 10))
-    table = DeltaTable(folder)
-    for commit in range(1, commits):
-        write_deltalake(table, orders(commit * 10, 10), mode="append")
+    for first in range(1, commits, 10):
+        with tempfile.TemporaryDirectory() as short:
+            table = DeltaTable.create(short, orders(0, 10).schema)
+            for version, commit in enumerate(range(first, min(first + 10, commits)), 1):
+                write_deltalake(table, orders(commit * 10, 10), mode="append")
+                shutil.copy(f"{short}/_delta_log/{version:020}.json", f"{folder}/_delta_log/{commit:020}.json")
+            for file in Path(short).glob("*.parquet"):
+                shutil.move(file, folder)
+        if commit % 500 == 0:
+            DeltaTable(folder).create_checkpoint()
 
 
 def hourly(folder, rows, _):

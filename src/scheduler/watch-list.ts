@@ -1,6 +1,13 @@
 // From a service's config, and what its patterns last matched, to the list of what it watches.
 import type { Transaction } from "../archive/database.js";
-import { lockWatches, recordUnwatched, replaceWatches, type Unwatched, VANISHED, type Watch } from "../archive/watches.js";
+import {
+  lockWatches,
+  recordUnwatched,
+  replaceWatches,
+  type Unwatched,
+  VANISHED,
+  type Watch,
+} from "../archive/watches.js";
 import { resolveEntries } from "../capture/enrol.js";
 import { matchesPattern } from "../model/masks.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";

@@ -41,7 +41,11 @@ test("a RESTORE that undoes a rename is a gap, since columns can't be matched by
 
 describe("with masks", () => {
   test("hashed and ignored columns are compared as they are stored, also one that is added", async () => {
-    const t = watch(PATIENTS, { key: ["patient_id"], mask: { "*ssn": "hash", etl_run: "ignore", contact: "hash" } }, 12);
+    const t = watch(
+      PATIENTS,
+      { key: ["patient_id"], mask: { "*ssn": "hash", etl_run: "ignore", contact: "hash" } },
+      12,
+    );
     expect(await t.syncQuietly()).toMatchObject({ failures: [] });
     expect(await t.tally()).toBe("+3 ~1 0 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1");
     expect(await t.stored()).not.toMatch(/-55-|@example/);

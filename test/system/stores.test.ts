@@ -18,6 +18,7 @@ import { everythingKept, expectExact, statuses, uploadFixture } from "../stores/
 import { createArchive, settingsOf, type TestArchive } from "../support/archive.js";
 import { scratchFolder } from "../support/cleanup.js";
 import { runCli } from "../support/cli.js";
+import { THOROUGH } from "../support/thorough.js";
 
 const BUSY: Fault = { status: 503, code: "SlowDown" };
 const PASSING: Fault[] = [BUSY, "reset", "cut", "short", { status: 429 }, { status: 500 }];
@@ -207,7 +208,8 @@ describe.each(["s3", "azure", "gcs"] as const)("%s", (cloud) => {
     expect(proxy.seen.length).toBeLessThanOrEqual(2 + 3 + files);
   });
 
-  const commits = cloud === "s3" ? 5000 : 260;
+  // A page of a listing or of history has 1,000.
+  const commits = cloud !== "s3" ? 260 : THOROUGH ? 5000 : 1100;
   test(`a log of ${commits} commits syncs, and its idle poll is at most 3 requests`, async () => {
     const { fixture, path } = await uploadFixture(server, "plain", "long", 0);
     const [add] = fixture.actions(0, "add");

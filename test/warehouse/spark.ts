@@ -21,6 +21,8 @@ const SETTINGS = {
   "spark.sql.sources.default": "delta",
   "spark.databricks.delta.retentionDurationCheck.enabled": "false",
   "spark.databricks.delta.snapshotPartitions": "1",
+  // One of the Delta projects' test tables has compacted logs that bring removed files back.
+  "spark.databricks.delta.deltaLog.minorCompaction.useForReads": "false",
   "spark.sql.catalogImplementation": "in-memory",
   "spark.sql.shuffle.partitions": "2",
 };

@@ -1,7 +1,8 @@
 // Diffs and snapshots by VERSION AS OF. The warehouse nets the two sides, so only changed rows travel.
+import { AuditError } from "../../model/errors.js";
 import type { KnownCommit } from "../../model/history.js";
 import type { Schema } from "../../model/schema.js";
-import type { StagedDiff, StagedSnapshot } from "../../model/source.js";
+import type { StagedDiff, StagedRows, StagedSnapshot } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import { changesNoRow, isRoutine, replacesTable } from "./operations.js";
 import { Result } from "./result.js";
@@ -59,14 +60,28 @@ export async function diffByTimeTravel(
   );
   const result = await Result.of(table, [...notes, ...diffs], workspace, maxLines(table, commits.length, notes.length));
   checkShapes(table, result, shapeAt);
+  const added = await result.staged("added", after);
+  await assertDeletesAddNothing(commits, added, workspace);
   return {
     commits: commits.length,
     removed: await result.staged("removed", before),
-    added: await result.staged("added", after),
+    added,
     matchBy: "id",
     hasRowIds,
     method: "time_travel",
   };
+}
+
+/** Spark shows rows that are gone where a log compaction file is faulty, and gives no error. */
+async function assertDeletesAddNothing(commits: KnownCommit[], added: StagedRows, workspace: Workspace): Promise<void> {
+  const deletes = commits.filter(({ operation }) => operation === "DELETE").map(({ version }) => version);
+  if (added.query === null || deletes.length === 0) return;
+  const found = await workspace.query(`SELECT 1 FROM (${added.query}) WHERE version IN (${deletes.join()}) LIMIT 1`);
+  if (found.length === 0) return;
+  throw new AuditError(
+    "corrupt",
+    'The warehouse shows new rows after a DELETE, so it misreads the table, as it does where a .compacted.json file in _delta_log is faulty. Read the table from storage with "path", or have that file removed.',
+  );
 }
 
 export async function snapshotByTimeTravel(

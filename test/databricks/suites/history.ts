@@ -7,6 +7,13 @@ import { StreamingTable } from "../streaming-table.js";
 const COMMITS_ONLY = { capture: "commits" };
 
 export function historySuite() {
+  test("a DELETE after which the warehouse shows new rows stays pending", async () => {
+    const table = new Table({ start: 3, snapshot: "never" });
+    table.copy("plain", 3).edit(3, "commitInfo", (commit) => (commit.operation = "DELETE"));
+    await table.trySync();
+    expect(await table.commits()).toMatchObject([{ status: "pending", error: expect.stringContaining("misreads") }]);
+  });
+
   test.each(Object.entries(HTTP_PATHS))("keeps the whole entry, from %s", async (_, httpPath) => {
     const table = new Table({ ...COMMITS_ONLY, warehouse: { httpPath } });
     const info = {

@@ -1,0 +1,42 @@
+// The system tests, and beside them the corpus and a large warehouse result. They share one Spark, which is slow to warm.
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { createInterface } from "node:readline";
+import { startPostgres } from "../test/support/servers.js";
+
+async function environmentOf(warehouse: ChildProcess): Promise<Record<string, string>> {
+  const env: Record<string, string> = {};
+  for await (const line of createInterface(warehouse.stdout!)) {
+    env[line.slice(0, line.indexOf("="))] = line.slice(line.indexOf("=") + 1);
+    if (env.DATABRICKS_TOKEN) return env;
+  }
+  throw new Error("The warehouse did not start.");
+}
+
+async function passes(command: string, env: object): Promise<boolean> {
+  const started = Date.now();
+  const [code] = await once(spawn(command, { shell: true, stdio: "inherit", env: { ...process.env, ...env } }), "exit");
+  console.log(`${code === 0 ? "Passed" : "FAILED"} in ${Math.round((Date.now() - started) / 1000)} s: ${command}`);
+  return code === 0;
+}
+
+const postgres = await startPostgres({ settings: { fsync: "off" } });
+const warehouse = spawn(process.execPath, ["--import", "tsx", "test/warehouse/main.ts"], {
+  stdio: ["ignore", "pipe", "inherit"],
+});
+try {
+  const env: Record<string, string> = { ...(await environmentOf(warehouse)), DATABASE_URL: postgres.url };
+  const beside = async () => [
+    !existsSync("../shared/bin/check-corpus") || (await passes(".ci/corpus", env)),
+    await passes("npx tsx bench/warehouse-stream.ts", env),
+  ];
+  const results = await Promise.all([
+    passes("npm run test:system", { TEST_SPARK_PORT: env.TEST_SPARK_PORT }),
+    beside(),
+  ]);
+  process.exitCode = results.flat().every(Boolean) ? 0 : 1;
+} finally {
+  warehouse.kill();
+  await postgres.remove();
+}
