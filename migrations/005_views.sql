@@ -31,7 +31,7 @@ BEGIN
   WHERE lower(name) = lower(wanted)
     AND EXISTS (SELECT FROM archive.own_grants WHERE sees_values AND coalesce(table_id, id) = id);
   IF NOT FOUND THEN
-    RAISE 'The archive has no table named % that you may read. "delta-audit status" and audit.tables list them.',
+    RAISE 'The archive has no table named % that you may read. "delta-audit status" lists the tables, and reading rows takes a reader''s grant.',
       to_json(wanted) USING ERRCODE = 'DA404';
   END IF;
   RETURN t;

@@ -3,7 +3,8 @@ import { COPY_COLUMNS, COPY_DELIMITER, type EncodedChanges } from "../model/chan
 import type { AuditError } from "../model/errors.js";
 import type { StoredCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "./database.js";
-import { type ArchivedTable, jsonText } from "./tables.js";
+import { jsonText } from "../model/json-text.js";
+import type { ArchivedTable } from "./tables.js";
 
 // The quote is another control character that JSON never holds bare.
 const COPY_OPTIONS = `FORMAT csv, DELIMITER '${COPY_DELIMITER}', QUOTE '\x02', ENCODING 'UTF8'`;

@@ -1,7 +1,8 @@
 // The erasures that are in force, as polls and comparisons need them.
 import type { Schema } from "../model/schema.js";
 import type { Database, Queryable, Transaction } from "./database.js";
-import { type ArchivedTable, jsonText } from "./tables.js";
+import { jsonText } from "../model/json-text.js";
+import type { ArchivedTable } from "./tables.js";
 
 export interface ErasuresInForce {
   /** Paths. */

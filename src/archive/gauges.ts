@@ -1,7 +1,7 @@
 // The state that /metrics shows. Times are in seconds since 1970.
 import { retentionOf } from "../model/interval.js";
 import type { Queryable } from "./database.js";
-import { VANISHED } from "./watches.js";
+import { VANISHED } from "./coverage.js";
 
 export interface TableGauges {
   table: string;

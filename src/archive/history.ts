@@ -1,10 +1,10 @@
 // Storing what a poll found: new commits as pending, expired ones as gaps, and the start of a generation.
 import type { GapReason } from "../model/errors.js";
 import { type History, type HistoryEntry, renameOf } from "../model/history.js";
-import { storableJson } from "../model/json-text.js";
+import { storableJson, jsonText } from "../model/json-text.js";
 import { lastCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "./database.js";
-import { type ArchivedTable, jsonText } from "./tables.js";
+import type { ArchivedTable } from "./tables.js";
 
 export interface RecordedGap {
   generation: number;

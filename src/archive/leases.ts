@@ -1,7 +1,7 @@
 // Taking turns at scheduled work: one scheduler at a time holds a watch that is due.
 import { randomUUID } from "node:crypto";
 import type { Queryable } from "./database.js";
-import { jsonText } from "./tables.js";
+import { jsonText } from "../model/json-text.js";
 import type { Watch } from "./watches.js";
 
 export type Lease = Watch & { service: string; holder: string; failures: number; isEnrolled: boolean };

@@ -1,10 +1,11 @@
 // Enrolled tables: their settings, what their source says of them, and when they were watched.
 import type { AuditError } from "../model/errors.js";
-import { storableJson } from "../model/json-text.js";
+import { jsonText } from "../model/json-text.js";
 import type { Rename } from "../model/masks.js";
 import type { Schema } from "../model/schema.js";
 import type { TableSettings } from "../model/settings.js";
 import type { TableDescription } from "../model/source.js";
+import { recordCoverage } from "./coverage.js";
 import type { Database, Queryable } from "./database.js";
 
 export interface ArchivedTable {
@@ -19,17 +20,11 @@ export interface ArchivedTable {
   maskKeyCheck: string | null;
 }
 
-export type CoverageState = "watched" | "skipped" | "refused" | "removed";
-
 const COLUMNS = `id, name, generation, settings, description, description_is_stale AS "descriptionIsStale",
   key_columns AS "keyColumns", mask_key_check AS "maskKeyCheck"`;
 
 /** The settings that decide what is stored. A change of one is a ledger entry. */
 export const ON_THE_RECORD = ["location", "key", "mask", "capture", "snapshot", "start", "acceptFilters"] as const;
-
-export function jsonText(value: unknown): string {
-  return storableJson(JSON.stringify(value));
-}
 
 export async function findTable(database: Queryable, name: string): Promise<ArchivedTable | null> {
   const sql = `SELECT ${COLUMNS} FROM archive.tables WHERE lower(name) = lower($1)`;
@@ -128,21 +123,6 @@ export async function recordPoll(database: Queryable, table: ArchivedTable, fail
      WHERE id = $1`,
     [table.id, failure?.message ?? null, failure?.kind ?? null],
   );
-}
-
-export async function recordCoverage(
-  database: Queryable,
-  { name, location, mask }: Pick<TableSettings, "name" | "location" | "mask">,
-  state: CoverageState,
-  reason: string | null,
-): Promise<void> {
-  await database.query("SELECT archive.record_coverage($1, $2, $3, $4, $5::text::jsonb)", [
-    name,
-    location,
-    state,
-    reason,
-    jsonText(mask),
-  ]);
 }
 
 /** Of every generation, oldest first. */

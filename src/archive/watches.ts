@@ -2,7 +2,8 @@
 import type { TableSettings, VerifySettings } from "../model/settings.js";
 import type { DiscoveredTable } from "../model/source.js";
 import type { Queryable, Transaction } from "./database.js";
-import { jsonText, ON_THE_RECORD } from "./tables.js";
+import { jsonText } from "../model/json-text.js";
+import { ON_THE_RECORD } from "./tables.js";
 
 export interface ServiceConfig {
   tables: TableSettings[];
@@ -111,39 +112,6 @@ export async function replaceWatches(
   );
 }
 
-export const VANISHED = "Its pattern no longer finds it: it was dropped, moved or hidden.";
-
-export interface Unwatched {
-  name: string;
-  location: string;
-  state: "skipped" | "removed";
-  reason: string;
-  wasOurs: boolean;
-}
-
-/** Records that tables are not watched, unless another service watches them, or `sync` does and this service never did. */
-export async function recordUnwatched(database: Queryable, tables: Unwatched[]): Promise<void> {
-  await database.query(
-    `SELECT archive.record_coverage(u.name, u.location, u.state, u.reason, '{}')
-     FROM jsonb_to_recordset($1::text::jsonb) AS u (name text, location text, state text, reason text, "wasOurs" boolean)
-     LEFT JOIN archive.coverage c ON lower(c.name) = lower(u.name) AND c.ended_at IS NULL
-     WHERE (u."wasOurs" OR c.state IS DISTINCT FROM 'watched') AND (c.state, c.reason) IS DISTINCT FROM (u.state, u.reason)
-       AND NOT EXISTS (SELECT FROM archive.watches WHERE kind = 'table' AND lower(name) = lower(u.name))
-     ORDER BY lower(u.name)`,
-    [jsonText(tables)],
-  );
-}
-
-/** Records a table as removed if it stands as watched, though no service watches it. */
-export async function endStrayCoverage(database: Queryable, name: string, reason: string): Promise<void> {
-  await database.query(
-    `SELECT archive.record_coverage(name, location, 'removed', $2, '{}') FROM archive.coverage
-     WHERE lower(name) = lower($1) AND ended_at IS NULL AND state = 'watched'
-       AND NOT EXISTS (SELECT FROM archive.watches WHERE kind = 'table' AND lower(name) = lower($1))`,
-    [name, reason],
-  );
-}
-
 /** A pattern that loses all its tables at once keeps them: a lost mount or grant is likelier than a drop of each. */
 export async function saveMatches(
   transaction: Transaction,
@@ -161,17 +129,4 @@ export async function saveMatches(
 export async function watchedSchedules(database: Queryable, service: string): Promise<string[]> {
   const sql = "SELECT DISTINCT settings ->> 'schedule' AS schedule FROM archive.watches WHERE service = $1";
   return (await database.query<{ schedule: string }>(sql, [service])).map(({ schedule }) => schedule);
-}
-
-/** What was to be watched and is not in `audit.tables`: refused tables, and a service's failing patterns and matches. */
-export async function unarchived(database: Queryable): Promise<{ name: string; error: string }[]> {
-  return database.query(
-    `SELECT DISTINCT ON (name) * FROM (
-       SELECT name, error FROM audit.watches WHERE kind <> 'verify' AND error IS NOT NULL
-       UNION ALL
-       SELECT table_name, reason FROM audit.coverage WHERE state = 'refused' AND ended_at IS NULL
-         -- A mistyped one-off command would otherwise be listed for good.
-         AND started_at > now() - interval '7 days') failing
-     WHERE lower(name) NOT IN (SELECT lower(name) FROM audit.tables) ORDER BY name`,
-  );
 }

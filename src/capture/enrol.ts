@@ -1,20 +1,14 @@
 // From the config's entries to enrolled tables: patterns are expanded, and settings are checked against each table.
 import { isDeepStrictEqual } from "node:util";
-import {
-  type ArchivedTable,
-  archivedSchemas,
-  findTable,
-  recordCoverage,
-  renamesOf,
-  saveTable,
-} from "../archive/tables.js";
+import { recordCoverage } from "../archive/coverage.js";
+import { type ArchivedTable, archivedSchemas, findTable, renamesOf, saveTable } from "../archive/tables.js";
 import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
 import { columnPaths, Masks, matchesPattern, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
 import type { DiscoveredTable, TableDescription } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
-import { warnOfLiftedMasks } from "./mask-warnings.js";
+import { warnOfLiftedMasks, weakMasks } from "./mask-warnings.js";
 import { assertSameTable } from "./moves.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
 import { checkMaskKey } from "./table-rules.js";
@@ -111,8 +105,8 @@ export async function enrol(
     }
     const description = await vet(context, settings, known, parent);
     await warnOfLiftedMasks(context, settings);
-    if (known && locationKey(known.settings) !== locationKey(settings)) {
-      const message = `It is now read from ${settings.location}, and no longer from ${known.settings.location}.`;
+    const warnings = weakMasks(settings, description.schema, context.maskKey);
+    for (const message of [...warnings, ...(known ? changesOf(known.settings, settings) : [])]) {
       context.telemetry.log("warn", message, { table: settings.name });
     }
     return await withTimeout(parent, POLL_TIMEOUT_SECONDS, (signal) =>
@@ -125,6 +119,17 @@ export async function enrol(
       await recordCoverage(database, settings, "refused", error.message);
     throw error;
   }
+}
+
+/** What one mistyped argument of `sync` can change for good. */
+function changesOf(old: TableSettings, settings: TableSettings): string[] {
+  const changes: string[] = [];
+  if (locationKey(old) !== locationKey(settings)) {
+    changes.push(`It is now read from ${settings.location}, and no longer from ${old.location}.`);
+  }
+  const [was, is] = [old, settings].map(({ key }) => key?.join(", ").toLowerCase() ?? "the declared one, if any");
+  if (was !== is) changes.push(`Its key changes from (${was}) to (${is}), for the versions still to be captured.`);
+  return changes;
 }
 
 /** Describes the table, and fails if these settings don't fit it or what the archive holds under its name. */
@@ -151,12 +156,7 @@ export async function vet(
 }
 
 /** The first of `schemas` is the current one. A mask that the table had `before` has been checked already. */
-export function checkColumns(
-  settings: TableSettings,
-  schemas: Schema[],
-  renames: Rename[],
-  before?: TableSettings,
-): void {
+function checkColumns(settings: TableSettings, schemas: Schema[], renames: Rename[], before?: TableSettings): void {
   const columns = (names: string[]): string =>
     `Its columns are: ${names.slice(0, 50).join(", ")}${names.length > 50 ? ", …" : ""}.`;
   const masks = new Masks(settings.mask, renames);

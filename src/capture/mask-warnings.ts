@@ -1,10 +1,12 @@
 // Changes after which values that were kept out of the archive may be stored. Refusing them would lose versions.
 import { erasuresOf } from "../archive/erasures.js";
 import { type ArchivedTable, maskedAt, renamesOf } from "../archive/tables.js";
-import { Masks } from "../model/masks.js";
+import { columnPaths, Masks } from "../model/masks.js";
 import type { Schema } from "../model/schema.js";
 import type { TableSettings } from "../model/settings.js";
 import type { CaptureContext } from "./context.js";
+
+const SHORTEST_SAFE_KEY = 16;
 
 /** For a table's new settings: masks that it had, or that the same location has under another name. */
 export async function warnOfLiftedMasks(
@@ -18,6 +20,24 @@ export async function warnOfLiftedMasks(
     const message = `${name} is archived with masks on ${lifted.join(", ")}, and these settings lack them, so those values will be stored. If that is a mistake, put the masks back and run "delta-audit erase --column".`;
     telemetry.log("warn", message, { table: settings.name });
   }
+}
+
+/** Masks that protect less than they seem to. */
+export function weakMasks({ mask }: TableSettings, schema: Schema, maskKey: string | undefined): string[] {
+  const paths = columnPaths(schema).map((path) => path.split("."));
+  const idle = Object.keys(mask).filter((name) => {
+    const pattern = new Masks({ [name]: "redact" }, []);
+    return name.includes("*") && paths.every((path) => pattern.kindOf(path) === null);
+  });
+  const warnings = idle.map(
+    (name) => `The mask "${name}" matches none of the table's columns yet. Check its spelling.`,
+  );
+  if (Object.values(mask).includes("hash") && maskKey !== undefined && maskKey.length < SHORTEST_SAFE_KEY) {
+    warnings.push(
+      'DELTA_AUDIT_MASK_KEY is short enough to guess, which would undo its hashes. Make one with "openssl rand -hex 32", before any table is archived with it.',
+    );
+  }
+  return warnings;
 }
 
 /** For a table's new schema. Without column mapping, a rename looks like one column dropped and another added. */

@@ -33,6 +33,10 @@ export async function resolveRowKey(
     const runs = columns.named(name);
     const types = runs.flatMap(({ type, formerType }) => [type ?? [], formerType ?? []].flat());
     const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
+    // Only text can hold a comma, so in any other value it starts a pair whose column is misspelt.
+    const stray = /,([^,=]+)=/.exec(text)?.[1];
+    if (stray && types.every((type) => typeof type === "string" && !["string", "variant", HASHED].includes(type)))
+      columns.named(stray.trim());
     values.set(name, json);
     if (types.includes(REDACTED)) notes.push(`"${name}" is redacted in some versions, whose rows can't be found by it`);
     if (json !== "null" && !columns.isInEveryVersion(runs)) {

@@ -80,7 +80,7 @@ export function serviceSettings(
 }
 
 /** An absolute path or a URL, as people paste them: with `~`, a trailing slash, or `_delta_log` at the end. */
-export function locatePath(text: string, folder: string): string {
+function locatePath(text: string, folder: string): string {
   const path = text.replace(/(?<=.)\/+$/, "").replace(/(?<=.)\/_delta_log$/, "");
   if (/^file:/i.test(path)) {
     try {

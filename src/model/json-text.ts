@@ -48,3 +48,7 @@ export function canonicalNumber(number: string): string {
   if (before === "0" && !after) return "0";
   return sign + before + (after ? `.${after}` : "");
 }
+
+export function jsonText(value: unknown): string {
+  return storableJson(JSON.stringify(value));
+}

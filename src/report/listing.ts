@@ -4,8 +4,7 @@ import type { TextColumn, TextRows } from "../archive/database.js";
 import { type Paint, plain, write } from "./terminal.js";
 import { asCell, asJson, isNumber } from "./values.js";
 
-export const FORMATS = ["table", "jsonl", "csv"] as const;
-export type Format = (typeof FORMATS)[number];
+export type Format = "table" | "jsonl" | "csv";
 
 export type Pages = AsyncIterable<TextRows> | TextRows[];
 

@@ -43,7 +43,7 @@ export async function writeStatus(out: Writable, tables: TableStatus[], now: Dat
   const rows = tables.map((table) => columns.map(([, , cell]) => cell(table)?.toString() ?? null));
   await writeListing(out, [{ columns: columns.map(([name, type]) => ({ name, type })), rows }], "table", paint);
 
-  for (const { name, last_error: error, baseline_owed: owed, expires_at: expiry } of tables) {
+  for (const { name, gaps, last_error: error, baseline_owed: owed, expires_at: expiry } of tables) {
     const left = expiry && (expiry.getTime() - now.getTime()) / 1000;
     const notes = [
       error,
@@ -51,6 +51,8 @@ export async function writeStatus(out: Writable, tables: TableStatus[], now: Dat
         left < 86_400 &&
         `VACUUM may remove the data of its pending versions ${left > 0 ? `in ${span(left)}` : "at any time"}.`,
       owed && "A baseline is owed.",
+      gaps > 0 &&
+        `"delta-audit commits" gives each gap's reason. If its files can be restored, "delta-audit retry" fills it.`,
     ].filter(Boolean);
     if (notes.length > 0)
       await write(out, `\n${paint(error ? "red" : "yellow", plain(name))}: ${plain(notes.join(" "))}\n`);

@@ -4,7 +4,7 @@ import type { Comparison, Side } from "./compare.js";
 import type { DuckWorkspace } from "./engine.js";
 import { stagedNull } from "./staged-types.js";
 
-export function columnList(schema: Schema): string {
+function columnList(schema: Schema): string {
   return schema.fields.map((_, index) => `c${index}`).join(", ");
 }
 

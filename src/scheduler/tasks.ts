@@ -2,8 +2,9 @@
 import { retryLostBaseline } from "../archive/baselines.js";
 import type { RecordedGap } from "../archive/history.js";
 import { type Lease, recordEnrolment } from "../archive/leases.js";
-import { endBackOff, findTable, recordCoverage, recordPoll } from "../archive/tables.js";
-import { endStrayCoverage, lockWatches, saveMatches, yieldToRival } from "../archive/watches.js";
+import { recordCoverage, endStrayCoverage } from "../archive/coverage.js";
+import { endBackOff, findTable, recordPoll } from "../archive/tables.js";
+import { lockWatches, saveMatches, yieldToRival } from "../archive/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";

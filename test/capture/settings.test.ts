@@ -99,3 +99,12 @@ describe("capture", () => {
     await t.expectVerified();
   });
 });
+
+test("a mask pattern that matches nothing, and a change of key, are said", async () => {
+  const t = watch("plain", { key: ["id"], mask: { "*_ssn": "redact", "v*": "redact" } }, 1);
+  expect((await t.syncCleanly()).said).toMatch(/^The mask "\*_ssn" matches none of the table's columns yet[^\n]*$/);
+  Object.assign(t.settings, { key: undefined });
+  expect((await t.syncCleanly()).said).toContain("Its key changes from (id)");
+  expect((await t.archive.cli("history", t.name, "--key", "id=1,w=a")).stderr).toContain('"w"');
+  expect(await t.archive.cli("report", t.name, "--out", `${t.table.path}.pdf`)).toMatchObject({ code: 2 });
+});

@@ -127,7 +127,7 @@ export async function startS3(): Promise<StoreServer> {
   };
 }
 
-export async function startAzure(): Promise<StoreServer> {
+async function startAzure(): Promise<StoreServer> {
   const [port, secret] = [await freePort(), randomBytes(32).toString("base64")];
   const flags = ["--silent", "--disableTelemetry", "--skipApiVersionCheck", "--inMemoryPersistence"];
   const stop = await start(
@@ -160,7 +160,7 @@ export async function startAzure(): Promise<StoreServer> {
 }
 
 /** It checks no credentials. */
-export async function startGcs(): Promise<StoreServer> {
+async function startGcs(): Promise<StoreServer> {
   const port = await freePort();
   const endpoint = `http://127.0.0.1:${port}`;
   const args = ["-scheme", "http", "-host", "127.0.0.1", "-port", String(port), "-backend", "memory"];

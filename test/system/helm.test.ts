@@ -52,6 +52,15 @@ describe("rendering", () => {
     expect(stderr).not.toContain("hunter2");
   });
 
+  test.each([
+    [{}, "10"],
+    [{ spill: { size: "1Ti" } }, "500"],
+    [{ extraEnv: [{ name: "DELTA_AUDIT_DOWNLOAD_GB", value: "3" }] }, "3"],
+  ])("with %j, downloads may take %s GB", async (values, value) => {
+    const { env } = (await render(MINIMAL, values)).pod("worker").containers[0];
+    expect(env.filter(({ name }: any) => name === "DELTA_AUDIT_DOWNLOAD_GB")).toMatchObject([{ value }]);
+  });
+
   test("the service reads the config as it was written", async () => {
     const example = readFileSync(join(ROOT, "config/example.yaml"), "utf8");
     const awkward = JSON.stringify({

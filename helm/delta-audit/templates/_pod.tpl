@@ -26,6 +26,11 @@
 - { name: HOST, value: {{ $v.listen.host | quote }} }
 - { name: PORT, value: {{ $v.listen.port | quote }} }
 - { name: DELTA_AUDIT_SPILL_DIR, value: /var/spill }
+{{- if not (contains "DELTA_AUDIT_DOWNLOAD_GB" (toJson $v.extraEnv)) }}
+{{- /* Downloads get half of the spill volume, so that a large one is an error and not an eviction. */}}
+{{- $unit := get (dict "M" 0.001 "G" 1 "T" 1000) (regexFind "[MGT]" $v.spill.size) }}
+- { name: DELTA_AUDIT_DOWNLOAD_GB, value: {{ mulf (regexFind "[0-9]+" $v.spill.size) $unit 0.5 | quote }} }
+{{- end }}
 {{- if eq .role "worker" }}
 - { name: DELTA_AUDIT_MEMORY_LIMIT, value: {{ $v.worker.memoryLimit | quote }} }
 {{- end }}

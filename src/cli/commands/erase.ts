@@ -37,7 +37,8 @@ export async function run(invocation: EraseInvocation): Promise<number> {
     const { name } = await listedTable(database, invocation.args[0]);
     const summary = await database.transaction(async (transaction) => {
       const [rights] = await transaction.query<{ mayErase: boolean }>(
-        `SELECT has_table_privilege('archive.erasures', 'INSERT') AS "mayErase"`,
+        `SELECT CASE WHEN has_schema_privilege('archive', 'USAGE')
+           THEN has_table_privilege('archive.erasures', 'INSERT') END AS "mayErase"`,
       );
       const table = rights?.mayErase ? await findTable(transaction, name) : null;
       if (!table) throw new AuditError("permission", "This user may not erase. Connect as the archive's owner.");

@@ -25,6 +25,9 @@ export async function run(invocation: ReportInvocation): Promise<number> {
   if (all && [filter.from, filter.to, generation].some((bound) => typeof bound === "number")) {
     throw new AuditError("usage", "Each table has its own versions, so --all takes only times for --from and --to.");
   }
+  if (/\.(pdf|docx?|xlsx?|csv|jsonl?|parquet)$/i.test(out)) {
+    throw new AuditError("usage", "The report is HTML, so end --out in .html. A browser prints it as a PDF.");
+  }
   if (limit > HIGHEST_LIMIT) {
     throw new AuditError(
       "usage",

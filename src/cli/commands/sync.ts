@@ -1,5 +1,5 @@
 import { migrate } from "../../archive/migrate.js";
-import { recordCoverage } from "../../archive/tables.js";
+import { recordCoverage } from "../../archive/coverage.js";
 import { expand } from "../../capture/enrol.js";
 import { type SyncOutcome, syncTable } from "../../capture/sync.js";
 import { AuditError } from "../../model/errors.js";

@@ -1,6 +1,7 @@
 import type { ArchivedTable } from "../../archive/tables.js";
 import { type CaptureContext, withTimeout } from "../../capture/context.js";
 import { vet } from "../../capture/enrol.js";
+import { weakMasks } from "../../capture/mask-warnings.js";
 import { POLL_TIMEOUT_SECONDS } from "../../capture/poll.js";
 import type { HistoryEntry } from "../../model/history.js";
 import type { TableSettings } from "../../model/settings.js";
@@ -23,6 +24,7 @@ export async function checkTable(
   const through = description.source === "storage" ? "from storage" : "through a warehouse";
   note("ok", `It is read ${through}.${description.sourceReason ? ` ${description.sourceReason}` : ""}`);
   checkSchedule(settings, description, note);
+  for (const warning of weakMasks(settings, description.schema, context.maskKey)) note("warning", warning);
   if (description.refusal) return note("failure", description.refusal);
 
   await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) => {
@@ -63,7 +65,7 @@ export async function checkTable(
   });
 }
 
-export function checkSchedule(
+function checkSchedule(
   { schedule, maxLagSeconds }: TableSettings,
   { fileRetentionSeconds, logRetentionSeconds }: Pick<TableDescription, "fileRetentionSeconds" | "logRetentionSeconds">,
   note: Note,

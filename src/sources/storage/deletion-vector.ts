@@ -40,7 +40,7 @@ export function decodeVector(vector: DeletionVector, file: Buffer | null, rows: 
   return bits;
 }
 
-export function isSet(bits: Uint8Array, row: number): boolean {
+function isSet(bits: Uint8Array, row: number): boolean {
   return ((bits[Math.floor(row / 8)] ?? 0) & (1 << (row % 8))) !== 0;
 }
 
