@@ -3,7 +3,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
+import pMap from "p-map";
 import { startPostgres } from "../test/support/servers.js";
+import { THOROUGH } from "../test/support/thorough.js";
 
 async function environmentOf(warehouse: ChildProcess): Promise<Record<string, string>> {
   const env: Record<string, string> = {};
@@ -27,15 +29,14 @@ const warehouse = spawn(process.execPath, ["--import", "tsx", "test/warehouse/ma
 });
 try {
   const env: Record<string, string> = { ...(await environmentOf(warehouse)), DATABASE_URL: postgres.url };
-  const beside = async () => [
-    !existsSync("../shared/bin/check-corpus") || (await passes(".ci/corpus", env)),
-    await passes("npx tsx bench/warehouse-stream.ts", env),
+  const ways = ["warehouse", "embedded", "s3", "azure", ...(THOROUGH ? ["server"] : [])];
+  const corpus = existsSync("../shared/bin/check-corpus") ? ways.map((way) => `.ci/corpus ${way}`) : [];
+  const checks = [
+    () => passes("npm run test:system", { TEST_SPARK_PORT: env.TEST_SPARK_PORT }),
+    ...[...corpus, "npx tsx bench/warehouse-stream.ts"].map((command) => () => passes(command, env)),
   ];
-  const results = await Promise.all([
-    passes("npm run test:system", { TEST_SPARK_PORT: env.TEST_SPARK_PORT }),
-    beside(),
-  ]);
-  process.exitCode = results.flat().every(Boolean) ? 0 : 1;
+  const results = await pMap(checks, (check) => check(), { concurrency: 2 });
+  process.exitCode = results.every(Boolean) ? 0 : 1;
 } finally {
   warehouse.kill();
   await postgres.remove();

@@ -4,10 +4,11 @@ import base from "../jest.config.js";
 export default {
   ...base,
   rootDir: "..",
-  // These do nothing with a server that the others don't.
-  testPathIgnorePatterns: process.env.THOROUGH
-    ? []
-    : ["test/(config|databricks|deploy|report|stores)/", "test/(demo|import-rules|service/fuzz)\\.test"],
+  testPathIgnorePatterns: [],
+  // Of the suites that `npm test` has run, those where a server and its driver can make a difference.
+  testMatch: process.env.THOROUGH
+    ? base.testMatch
+    : ["**/system/*.test.ts", "**/{fixtures,sweep,tamper,cookbook}.test.ts"],
   globalSetup: "<rootDir>/test/support/start-services.js",
   globalTeardown: "<rootDir>/test/support/stop-services.js",
   testTimeout: 600_000,

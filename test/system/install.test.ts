@@ -6,6 +6,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, expect, test } from "@jest/globals";
 import { Fixture } from "../fixtures/fixture.js";
+import { THOROUGH } from "../support/thorough.js";
 
 const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));
 const scratch = mkdtempSync(join(tmpdir(), "delta-audit-install-"));
@@ -42,7 +43,8 @@ const packages = {
   },
 };
 
-test.each(Object.entries(packages))(
+// From git, npm installs the build tools and compiles first.
+test.each(Object.entries(packages).slice(0, THOROUGH ? 2 : 1))(
   "installed from %s, delta-audit archives a table",
   async (how, build) => {
     const project = join(scratch, how);

@@ -5,14 +5,17 @@ import { multiset, parseExact } from "../fixtures/exact-json.js";
 import { expectAgreement, expectDiff, jsonLines } from "../questions/oracle.js";
 import { createArchive } from "../support/archive.js";
 import { afterFile, scratchFolder } from "../support/cleanup.js";
+import { THOROUGH } from "../support/thorough.js";
 import { type Operation, startWriter } from "../writers/writer.js";
 
 const random = (count: number) => Array<undefined>(count).fill(undefined);
 
-test.each<["delta-rs" | "spark", number, (Operation | undefined)[]]>([
+const HISTORIES: ["delta-rs" | "spark", number, (Operation | undefined)[]][] = [
   ["delta-rs", 61, random(20)],
   ["spark", 62, ["update", "rename-column", "merge", "widen-column", "drop-column", "restore", ...random(2)]],
-])("%s, seed %i: once the table is deleted, every answer agrees with its writer", async (engine, seed, steps) => {
+];
+
+test.each(HISTORIES.slice(0, THOROUGH ? 2 : 1))("%s, seed %i: once the table is deleted, every answer agrees with its writer", async (engine, seed, steps) => {
   const [archive, writer] = [await createArchive(), startWriter(engine)];
   afterFile(() => writer.close());
   const table = await writer.create(join(scratchFolder(), "t"), { seed, rows: 10 });
