@@ -37,20 +37,19 @@ CREATE FUNCTION archive.change_leaf(x archive.changes) RETURNS bytea LANGUAGE sq
 RETURN convert_to(concat(x.seq, ' ', x.op, x.paired_by, ' ', x.partial, ' ', x.changed_columns, E'\n'), 'UTF8')
   || coalesce(x.sealed_hash, archive.values_hash(x.salt, x.key, x.before, x.after), '');
 
--- The leaves of 200,000 changes, joined 10,000 at a time. Printing jsonb is most of the work, and the settings have
--- the server's parallel workers share it, though a batch that was just copied has no statistics.
+-- The leaves of 200,000 changes, joined 10,000 at a time. Printing jsonb is most of the work, so the server's parallel
+-- workers share it. Each group is a query of its own: a batch that was just copied has no statistics, and the planner
+-- would not split one scan of it.
 CREATE FUNCTION archive.leaf_groups(batch bigint, in_period smallint, first_seq bigint)
 RETURNS TABLE (rows bigint, last_seq integer, leaves bytea) LANGUAGE plpgsql STABLE
-SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET min_parallel_table_scan_size = 0
-SET min_parallel_index_scan_size = 0 SET work_mem = '64MB' SET plan_cache_mode = force_custom_plan AS $$
+SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET work_mem = '64MB' AS $$
 BEGIN
-  RETURN QUERY
-  SELECT count(*), max(seq), string_agg(leaf, '' ORDER BY seq)
-  FROM (
-    SELECT seq, archive.change_leaf(x) AS leaf FROM archive.changes x
-    WHERE batch_id = batch AND period = in_period AND seq >= first_seq AND seq < first_seq + 200000 OFFSET 0
-  ) changes
-  GROUP BY (seq - first_seq) / 10000 ORDER BY (seq - first_seq) / 10000;
+  RETURN QUERY EXECUTE (
+    SELECT string_agg(format($group$
+      SELECT count(*), max(seq), string_agg(archive.change_leaf(x), '' ORDER BY seq) FROM archive.changes x
+      WHERE batch_id = %s AND period = %s AND seq >= %s AND seq < %s HAVING count(*) > 0$group$,
+      batch, in_period, start, start + 10000), ' UNION ALL ') || ' ORDER BY 2'
+    FROM generate_series(first_seq, first_seq + 190000, 10000) start);
 END $$;
 
 -- Hashed 10,000 changes at a time, so that memory stays flat however large the batch is.
