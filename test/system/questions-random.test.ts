@@ -15,25 +15,28 @@ const HISTORIES: ["delta-rs" | "spark", number, (Operation | undefined)[]][] = [
   ["spark", 62, ["update", "rename-column", "merge", "widen-column", "drop-column", "restore", ...random(2)]],
 ];
 
-test.each(HISTORIES.slice(0, THOROUGH ? 2 : 1))("%s, seed %i: once the table is deleted, every answer agrees with its writer", async (engine, seed, steps) => {
-  const [archive, writer] = [await createArchive(), startWriter(engine)];
-  afterFile(() => writer.close());
-  const table = await writer.create(join(scratchFolder(), "t"), { seed, rows: 10 });
-  let latest = 0;
-  for (const operation of steps) latest = (await table.step(operation)).version;
-  const snapshots: any[][] = [];
-  while (snapshots.length <= latest) snapshots.push((await table.snapshot(snapshots.length)).map(parseExact));
-  await writer.close();
-  await archive.sync({ path: table.path, name: "keyed", key: ["id"] });
-  await archive.sync({ path: table.path, name: "keyless" });
-  rmSync(table.path, { recursive: true });
+test.each(HISTORIES.slice(0, THOROUGH ? 2 : 1))(
+  "%s, seed %i: once the table is deleted, every answer agrees with its writer",
+  async (engine, seed, steps) => {
+    const [archive, writer] = [await createArchive(), startWriter(engine)];
+    afterFile(() => writer.close());
+    const table = await writer.create(join(scratchFolder(), "t"), { seed, rows: 10 });
+    let latest = 0;
+    for (const operation of steps) latest = (await table.step(operation)).version;
+    const snapshots: any[][] = [];
+    while (snapshots.length <= latest) snapshots.push((await table.snapshot(snapshots.length)).map(parseExact));
+    await writer.close();
+    await archive.sync({ path: table.path, name: "keyed", key: ["id"] });
+    await archive.sync({ path: table.path, name: "keyless" });
+    rmSync(table.path, { recursive: true });
 
-  for (const [version, rows] of snapshots.entries()) {
-    const { stdout } = await archive.cli("as-of", "keyed", String(version), "--format", "jsonl");
-    expect({ version, rows: multiset(jsonLines(stdout)) }).toEqual({ version, rows: multiset(rows) });
-    await expectDiff(archive, "keyed", snapshots, Math.max(0, version - 3), version);
-  }
-  const ids = [...new Set(snapshots.flat().map(({ id }) => id))].sort((a, b) => a - b);
-  await expectAgreement(archive, "keyed", snapshots, ids.slice(0, 12));
-  await expectAgreement(archive, "keyless", snapshots, ids.slice(0, 5));
-});
+    for (const [version, rows] of snapshots.entries()) {
+      const { stdout } = await archive.cli("as-of", "keyed", String(version), "--format", "jsonl");
+      expect({ version, rows: multiset(jsonLines(stdout)) }).toEqual({ version, rows: multiset(rows) });
+      await expectDiff(archive, "keyed", snapshots, Math.max(0, version - 3), version);
+    }
+    const ids = [...new Set(snapshots.flat().map(({ id }) => id))].sort((a, b) => a - b);
+    await expectAgreement(archive, "keyed", snapshots, ids.slice(0, 12));
+    await expectAgreement(archive, "keyless", snapshots, ids.slice(0, 5));
+  },
+);
