@@ -22,16 +22,17 @@ try {
   );
   const commit = { ...(await source.history(table, null, "earliest", signal)).entries[0]!, generation: 1 };
   const start = performance.now();
-  const { batches } = await engine.withWorkspace(signal, async (workspace) =>
-    encodeDiff(workspace, await source.diff(table, [commit], workspace), {
+  const { batches } = await engine.withWorkspace(signal, async (workspace) => {
+    const encoding = await encodeDiff(workspace, await source.diff(table, [commit], workspace), {
       ...table,
       batches: [{ id: "1", version: 0 }],
-      period: 1,
       key: [0],
       updates: [],
       storesInserts: true,
-    }),
-  );
+    });
+    await encoding.file?.written;
+    return encoding;
+  });
   const seconds = (performance.now() - start) / 1000;
   const peak = process.resourceUsage().maxRSS / 1024;
   console.log(`${batches[0]?.inserted} rows in ${seconds.toFixed(0)} s, with a peak of ${peak.toFixed(0)} MiB`);

@@ -120,6 +120,9 @@ CREATE TABLE archive.batches (
 CREATE TABLE archive.changes (
   batch_id bigint NOT NULL,
   seq integer NOT NULL,
+  -- These two only place the change in the key index. `verify` checks them against the batch and the key.
+  table_id integer NOT NULL,
+  key_number integer,
   period smallint NOT NULL,
   op "char" NOT NULL,
   paired_by "char",
@@ -129,13 +132,19 @@ CREATE TABLE archive.changes (
   key jsonb,
   before jsonb,
   after jsonb,
-  changed_columns jsonb,
+  -- A JSON array, kept as text since few queries read it and every update would parse it.
+  changed_columns text,
   -- Stands in for the hash of the values once they are erased.
   sealed_hash bytea,
   PRIMARY KEY (batch_id, seq, period)
 ) PARTITION BY LIST (period);
--- On a hash, since a btree refuses long keys. Like jsonb equality, it takes 1.50 for 1.5.
-CREATE INDEX changes_key ON archive.changes (jsonb_hash_extended(key, 0)) WHERE key IS NOT NULL;
+-- On a hash, since a btree refuses long keys. Like jsonb equality, it takes 1.50 for 1.5. A key of one integer may be
+-- filed by its number instead: neighbours then share a page, which halves the time of a large COPY.
+CREATE INDEX changes_key ON archive.changes (table_id, coalesce(key_number, jsonb_hash(key))) WHERE key IS NOT NULL;
+
+-- What `key_number` must be, unless it is null. Captures bring it with them, as this would cost more than it saves.
+CREATE FUNCTION archive.key_number(key jsonb) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN jsonb_path_query_first(key, 'strict $.* ? (@.type() == "number")', silent => true)::numeric % 2147483647;
 
 CREATE TABLE archive.ledger (
   table_id integer NOT NULL REFERENCES archive.tables,

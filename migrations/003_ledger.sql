@@ -37,19 +37,21 @@ CREATE FUNCTION archive.change_leaf(x archive.changes) RETURNS bytea LANGUAGE sq
 RETURN convert_to(concat(x.seq, ' ', x.op, x.paired_by, ' ', x.partial, ' ', x.changed_columns, E'\n'), 'UTF8')
   || coalesce(x.sealed_hash, archive.values_hash(x.salt, x.key, x.before, x.after), '');
 
--- The leaves of 200,000 changes, joined 10,000 at a time. Printing jsonb is most of the work, so the server's parallel
--- workers share it. Each group is a query of its own: a batch that was just copied has no statistics, and the planner
--- would not split one scan of it.
-CREATE FUNCTION archive.leaf_groups(batch bigint, in_period smallint, first_seq bigint)
-RETURNS TABLE (rows bigint, last_seq integer, leaves bytea) LANGUAGE plpgsql STABLE
-SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET work_mem = '64MB' AS $$
+-- The hashes of 1,000,000 changes' leaves, 10,000 at a time. Printing jsonb is most of the work, so the server's
+-- parallel workers share it. Each group is a query of its own: a batch that was just copied has no statistics, and the
+-- planner would not split one scan of it.
+CREATE FUNCTION archive.leaf_groups(batch bigint, in_period smallint, first_seq bigint, final_seq bigint)
+RETURNS TABLE (rows bigint, last_seq integer, hash bytea) LANGUAGE plpgsql STABLE
+SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET work_mem = '16MB' AS $$
 BEGIN
   RETURN QUERY EXECUTE (
     SELECT string_agg(format($group$
-      SELECT count(*), max(seq), string_agg(archive.change_leaf(x), '' ORDER BY seq) FROM archive.changes x
-      WHERE batch_id = %s AND period = %s AND seq >= %s AND seq < %s HAVING count(*) > 0$group$,
+      SELECT count(*), max(seq), sha256(string_agg(leaf, '')) FROM (
+        SELECT seq, archive.change_leaf(x) AS leaf FROM archive.changes x
+        WHERE batch_id = %s AND period = %s AND seq >= %s AND seq < %s ORDER BY seq) in_order
+      HAVING count(*) > 0$group$,
       batch, in_period, start, start + 10000), ' UNION ALL ') || ' ORDER BY 2'
-    FROM generate_series(first_seq, first_seq + 190000, 10000) start);
+    FROM generate_series(first_seq, least(final_seq, first_seq + 990000), 10000) start);
 END $$;
 
 -- Hashed 10,000 changes at a time, so that memory stays flat however large the batch is.
@@ -58,22 +60,22 @@ LANGUAGE plpgsql STABLE SET jit = off SET enable_seqscan = off SET enable_bitmap
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   part record;
-  next_seq bigint;
+  rest record;
 BEGIN
   -- Most batches end within the first group, which is not worth starting workers for.
-  SELECT count(*) AS rows, max(seq) AS last_seq, string_agg(leaf, '' ORDER BY seq) AS leaves INTO part
+  SELECT count(*) AS rows, max(seq) AS last_seq, sha256(string_agg(leaf, '')) AS hash INTO part
   FROM (
     SELECT seq, archive.change_leaf(x) AS leaf FROM archive.changes x
     WHERE batch_id = batch AND period = in_period ORDER BY seq LIMIT 10000
   ) changes;
   rows := part.rows;
-  digest := CASE WHEN rows = 0 THEN sha256('') ELSE sha256(sha256('') || part.leaves) END;
+  digest := CASE WHEN rows = 0 THEN sha256('') ELSE sha256(sha256('') || part.hash) END;
   WHILE rows >= 10000 LOOP
-    SELECT seq INTO next_seq FROM archive.changes
-    WHERE batch_id = batch AND period = in_period AND seq > part.last_seq ORDER BY seq LIMIT 1;
-    EXIT WHEN NOT FOUND;
-    FOR part IN SELECT * FROM archive.leaf_groups(batch, in_period, next_seq) LOOP
-      digest := sha256(digest || part.leaves);
+    SELECT min(seq) AS first_seq, max(seq) AS final_seq INTO rest FROM archive.changes
+    WHERE batch_id = batch AND period = in_period AND seq > part.last_seq;
+    EXIT WHEN rest.first_seq IS NULL;
+    FOR part IN SELECT * FROM archive.leaf_groups(batch, in_period, rest.first_seq, rest.final_seq) LOOP
+      digest := sha256(digest || part.hash);
       rows := rows + part.rows;
     END LOOP;
   END LOOP;

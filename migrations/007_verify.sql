@@ -82,6 +82,12 @@ BEGIN
     ORDER BY x.erasure_id DESC LIMIT 1) listed ON true
   WHERE (s.remainder = listed.remainder) IS NOT TRUE
   UNION ALL
+  SELECT DISTINCT NULL::bigint, c.generation, c.version, 'a change was hidden from its row''s history'
+  FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id
+  JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period)
+  WHERE c.table_id = t.id
+    AND (x.table_id <> t.id OR x.key_number IS NOT NULL AND x.key_number IS DISTINCT FROM archive.key_number(x.key))
+  UNION ALL
   SELECT NULL, t.generation, NULL, 'an erasure has no ledger entry'
   WHERE EXISTS (SELECT FROM archive.erasures r WHERE r.table_id = t.id AND r.id NOT IN (SELECT id FROM recorded_erasures))
   UNION ALL

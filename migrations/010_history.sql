@@ -125,7 +125,7 @@ DECLARE
   befores jsonb[];
   afters jsonb[];
   key_ids text[];
-  hashes bigint[];
+  slots integer[];
 BEGIN
   FOR place IN 1 .. cardinality(layouts) LOOP
     l := layouts[place];
@@ -134,15 +134,18 @@ BEGIN
     CONTINUE WHEN befores = '{}' AND afters = '{}';
     key_ids := ARRAY(SELECT key FROM jsonb_each(l.after) WHERE value ->> 'name' = ANY (l.key_columns));
     IF key_ids <> '{}' AND wanted ?& key_ids AND l.before ?& key_ids THEN
-      hashes := ARRAY(
-        SELECT DISTINCT (SELECT jsonb_hash_extended(jsonb_object_agg(name, form -> name), 0)
-          FROM unnest(key_ids) id, LATERAL (SELECT columns -> id ->> 'name') names(name))
-        FROM (VALUES (l.before, befores), (l.after, afters)) sides(columns, forms), unnest(forms) form);
+      slots := ARRAY(
+        SELECT DISTINCT slot FROM (VALUES (l.before, befores), (l.after, afters)) sides(columns, forms), unnest(forms) form,
+          LATERAL (SELECT jsonb_object_agg(name, form -> name) AS key
+            FROM unnest(key_ids) id, LATERAL (SELECT columns -> id ->> 'name') names(name)) stored,
+          LATERAL (VALUES (jsonb_hash(key)), (archive.key_number(key))) both_ways(slot));
       RETURN QUERY
       SELECT * FROM (
-        SELECT place, b.version, b.seq_offset + x.seq, x.batch_id, x.seq, x.period, x.op, old, x.after, x.changed_columns,
+        SELECT place, b.version, b.seq_offset + x.seq, x.batch_id, x.seq, x.period, x.op, old, x.after, x.changed_columns::jsonb,
           archive.has_form(old, befores) AS was_wanted, archive.has_form(x.after, afters) AS is_wanted
-        FROM (SELECT * FROM archive.changes WHERE jsonb_hash_extended(key, 0) = ANY (hashes) AND key IS NOT NULL OFFSET 0) x,
+        FROM (
+          SELECT * FROM archive.changes
+          WHERE table_id = t.id AND coalesce(key_number, jsonb_hash(key)) = ANY (slots) AND key IS NOT NULL OFFSET 0) x,
           LATERAL (
             SELECT c.*, seq_offset, is_baseline FROM archive.batches JOIN archive.commits c ON c.id = commit_id
             WHERE batches.id = x.batch_id OFFSET 0) b,
@@ -153,7 +156,7 @@ BEGIN
     ELSE
       RETURN QUERY
       SELECT * FROM (
-        SELECT place, c.version, b.seq_offset + x.seq, x.batch_id, x.seq, x.period, x.op, old, x.after, x.changed_columns,
+        SELECT place, c.version, b.seq_offset + x.seq, x.batch_id, x.seq, x.period, x.op, old, x.after, x.changed_columns::jsonb,
           archive.has_form(old, befores) AS was_wanted, archive.has_form(x.after, afters) AS is_wanted
         FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id AND b.is_baseline = l.is_baseline,
           LATERAL (

@@ -44,7 +44,7 @@ BEGIN
     FROM (SELECT *, row_number() OVER (ORDER BY batch_id, seq) - 1 AS place FROM archive.erased WHERE erasure_id = e.id) x
     GROUP BY place / 10000 ORDER BY place / 10000
   LOOP
-    digest := sha256(digest || leaves);
+    digest := sha256(digest || sha256(leaves));
   END LOOP;
   RETURN digest;
 END $$;

@@ -1,49 +1,59 @@
 // Large commits, against the change feed and against bare COPY.
+import { createReadStream } from "node:fs";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { DuckDBInstance } from "@duckdb/node-api";
+import pg from "pg";
+import { from as copyFrom } from "pg-copy-streams";
 import { type Bench, changeBytes, foundIn, syncProcess, withArchive } from "../support/archive.js";
 import { peer, type Table, table } from "../support/python.js";
-import { type Found, memory, ratio, repeat, type Run, target, timed, times } from "../support/results.js";
+import { type Found, inTurn, memory, ratio, type Run, target, timed, times } from "../support/results.js";
+
+const FEEDS = { "delta-rs feed into COPY": "delta_rs_feed", "Spark feed by JDBC": "spark_feed" };
 
 export async function insert(bench: Bench) {
   const rows = 5_000_000;
-  const plain = await table("insert", rows);
-  const ours = await syncs(bench, plain);
-  const floor = await bareCopy(bench, plain);
-  times({ "delta-audit": ours, "bare COPY": floor });
-  ratio("share of the floor's rate", floor, ours, { atLeast: 0.7 });
+  const [plain, withFeed] = [await table("insert", rows), await table("insert", rows, true)];
+  const runs = await inTurn(bench.runs, {
+    "bare COPY": () => bareCopy(bench, plain),
+    "delta-audit": () => sync(bench, plain),
+    ...feeds(bench, withFeed),
+  });
+  againstFeeds(runs);
+  const ours = runs["delta-audit"];
+  ratio("share of the floor's rate", runs["bare COPY"], ours, { atLeast: 0.7 });
   memory("peak memory", ours);
   const bytes = ours[0]!.bytes / rows;
   target("disk for a change, with indexes", `${Math.round(bytes)} B`, "at most 450 B", bytes <= 450);
-  await againstFeeds(bench, ours, await table("insert", rows, true));
 }
 
 export async function merge(bench: Bench) {
-  await againstFeeds(bench, await syncs(bench, await table("merge", 1_000_000)), await table("merge", 1_000_000, true));
+  const [plain, withFeed] = [await table("merge", 1_000_000), await table("merge", 1_000_000, true)];
+  againstFeeds(await inTurn(bench.runs, { "delta-audit": () => sync(bench, plain), ...feeds(bench, withFeed) }));
 }
 
-function syncs(bench: Bench, { path }: Table) {
-  return repeat(bench.runs, () =>
-    withArchive(bench, async (archive) => ({
-      ...(await syncProcess(archive, { path, start: "latest" })),
-      found: await foundIn(archive),
-      bytes: await changeBytes(archive),
-    })),
-  );
+function sync(bench: Bench, { path }: Table) {
+  return withArchive(bench, async (archive) => ({
+    ...(await syncProcess(archive, { path, start: "latest" })),
+    found: await foundIn(archive),
+    bytes: await changeBytes(archive),
+  }));
 }
 
-async function againstFeeds(bench: Bench, ours: Run[], withFeed: Table) {
-  const feed = (name: string) => withArchive(bench, ({ url }) => peer(name, withFeed, url, bench.runs));
-  const peers = {
-    "delta-rs feed into COPY": await feed("delta_rs_feed"),
-    "Spark feed by JDBC": await feed("spark_feed"),
-  };
-  times({ "delta-audit": ours, ...peers });
-  for (const [name, runs] of Object.entries(peers)) ratio(`times faster than ${name}`, runs, ours, { atLeast: 1 });
+function feeds(bench: Bench, withFeed: Table) {
+  const run = (name: string) => withArchive(bench, async ({ url }) => (await peer(name, withFeed, url, 1))[0]!);
+  return Object.fromEntries(Object.entries(FEEDS).map(([label, name]) => [label, () => run(name)]));
+}
+
+function againstFeeds(runs: Record<string, Run[]>) {
+  times(runs);
+  for (const name of Object.keys(FEEDS)) {
+    ratio(`times faster than ${name}`, runs[name]!, runs["delta-audit"]!, { atLeast: 1 });
+  }
 }
 
 function bareCopy(bench: Bench, { path }: Table) {
-  return withArchive(bench, async ({ database, folder }) => {
+  return withArchive(bench, async ({ url, database, folder }) => {
     const file = join(folder, "rows.csv");
     const duckdb = await DuckDBInstance.create();
     await (
@@ -53,17 +63,17 @@ function bareCopy(bench: Bench, { path }: Table) {
       TO '${file}' (HEADER false, DELIMITER '\x01', QUOTE '', ESCAPE '')`);
     duckdb.closeSync();
     const script = <Row>(sql: string) => database.transaction((transaction) => transaction.script<Row>(sql));
-    return repeat(bench.runs, async (): Promise<Run> => {
-      await script(`DROP TABLE IF EXISTS floor;
+    await script(`
         CREATE TABLE floor (version bigint, seq bigint, op text, key jsonb, data jsonb, PRIMARY KEY (version, seq));
         CREATE INDEX ON floor (key)`);
-      await script("CHECKPOINT");
-      const seconds = await timed(() =>
-        database.transaction((t) => t.copyIn("floor", "FORMAT csv, DELIMITER '\x01', QUOTE '\x02'", file)),
-      );
-      const [found] = await script<Found>(`SELECT json_build_array(0, 0, 0) AS removed,
+    await script("CHECKPOINT");
+    const client = new pg.Client(url);
+    await client.connect();
+    const copy = () => client.query(copyFrom("COPY floor FROM STDIN WITH (DELIMITER '\x01')"));
+    const seconds = await timed(() => pipeline(createReadStream(file, { highWaterMark: 2 ** 18 }), copy()));
+    await client.end();
+    const [found] = await script<Found>(`SELECT json_build_array(0, 0, 0) AS removed,
         json_build_array(count(*), sum((data -> 'id')::bigint), sum((data -> 'quantity')::bigint)) AS added FROM floor`);
-      return { seconds, found };
-    });
+    return { seconds, found };
   });
 }

@@ -15,6 +15,18 @@ export async function repeat<T>(runs: number, run: () => Promise<T>) {
   return results;
 }
 
+/** Each contender once, then each again: a machine's speed drifts, and that should fall on all alike. */
+export async function inTurn<Contenders extends Record<string, () => Promise<Run>>>(
+  runs: number,
+  contenders: Contenders,
+) {
+  const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, [] as Run[]]));
+  for (let round = 0; round < runs; round++) {
+    for (const [name, run] of Object.entries(contenders)) results[name]!.push(await run());
+  }
+  return results as { [Name in keyof Contenders]: Awaited<ReturnType<Contenders[Name]>>[] };
+}
+
 export async function timed(work: () => Promise<unknown>) {
   const started = performance.now();
   await work();

@@ -9,6 +9,7 @@ export interface OwedBaseline {
   to: number;
   /** The first baseline that there already is from `to` on. */
   existing: number | null;
+  hasFailed: boolean;
 }
 
 /** The earliest that the table's current generation owes, unless it was found too large or is waiting for a retry. */
@@ -24,7 +25,8 @@ export async function owedBaseline(
      first_run AS (SELECT min(version) AS "from", max(version) AS "to" FROM owing GROUP BY run ORDER BY 1 LIMIT 1)
      SELECT first_run.*, (
        SELECT min(c.version) FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id AND b.is_baseline
-       WHERE (c.table_id, c.generation) = ($1, $2) AND c.version >= first_run."to") AS existing
+       WHERE (c.table_id, c.generation) = ($1, $2) AND c.version >= first_run."to") AS existing,
+       t.baseline_error IS NOT NULL AS "hasFailed"
      FROM first_run, archive.tables t
      WHERE t.id = $1 AND t.baseline_declined_rows IS NULL
        AND (NOT $3 OR t.baseline_retry_at IS NULL OR t.baseline_retry_at <= now())`,

@@ -1,13 +1,14 @@
 // Storing a capture: rows, counts, status and ledger entry in one transaction, or its failure.
-import { COPY_COLUMNS, COPY_DELIMITER, type EncodedChanges } from "../model/changes.js";
+import type { EncodedChanges } from "../model/changes.js";
 import type { AuditError } from "../model/errors.js";
+import { CHANGE_COLUMNS, changeTuples } from "./change-tuples.js";
 import type { StoredCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "./database.js";
 import { jsonText } from "../model/json-text.js";
 import type { ArchivedTable } from "./tables.js";
 
-// The quote is another control character that JSON never holds bare.
-const COPY_OPTIONS = `FORMAT csv, DELIMITER '${COPY_DELIMITER}', QUOTE '\x02', ENCODING 'UTF8'`;
+/** With the partition of `archive.changes` that they go to. */
+type PlacedChanges = EncodedChanges & { period: number };
 
 export async function openPeriod(database: Queryable): Promise<number> {
   return (await database.query<{ period: number }>("SELECT archive.open_period() AS period"))[0]?.period ?? 0;
@@ -18,7 +19,7 @@ export async function storeDiffs(
   database: Database,
   table: ArchivedTable,
   commits: StoredCommit[],
-  changes: EncodedChanges,
+  changes: PlacedChanges,
   signal: AbortSignal,
 ): Promise<boolean> {
   const shared = await sharedColumns(database, changes, false);
@@ -32,7 +33,7 @@ export async function storeDiffs(
   }));
   return database.transaction(async (transaction) => {
     if ((await lockCommits(transaction, commits)).includes("captured")) return false;
-    await copyAndRecord(transaction, changes, shared, batches);
+    await copyAndRecord(transaction, table, changes, shared, batches);
     const seams = [commits[0]?.version, (commits.at(-1)?.version ?? 0) + 1];
     await transaction.query("SELECT archive.owe_baselines_at_seams($1, $2, $3::bigint[])", [
       table.id,
@@ -46,8 +47,9 @@ export async function storeDiffs(
 /** Stores the table's rows after `commit`. False, with nothing stored, if that version has a baseline by now. */
 export async function storeBaseline(
   database: Database,
+  table: ArchivedTable,
   commit: StoredCommit,
-  changes: EncodedChanges,
+  changes: PlacedChanges,
   signal: AbortSignal,
 ): Promise<boolean> {
   const shared = await sharedColumns(database, changes, true);
@@ -58,7 +60,7 @@ export async function storeBaseline(
       commit.id,
     ]);
     if (taken.length > 0) return false;
-    await copyAndRecord(transaction, changes, shared, batches);
+    await copyAndRecord(transaction, table, changes, shared, batches);
     return true;
   }, signal);
 }
@@ -88,11 +90,13 @@ async function lockCommits(transaction: Transaction, commits: StoredCommit[]): P
 
 async function copyAndRecord(
   transaction: Transaction,
-  changes: EncodedChanges,
+  table: ArchivedTable,
+  changes: PlacedChanges,
   shared: object,
   batches: object[],
 ): Promise<void> {
-  for (const file of changes.files) await transaction.copyIn(`archive.changes (${COPY_COLUMNS})`, COPY_OPTIONS, file);
+  const { lines } = changes;
+  if (lines) await transaction.copyIn(CHANGE_COLUMNS, changeTuples(lines, { ...changes, tableId: table.id }));
   await transaction.query("SELECT archive.record_batches($1::text::jsonb, $2::text::jsonb)", [
     jsonText(shared),
     jsonText(batches),
@@ -100,7 +104,7 @@ async function copyAndRecord(
 }
 
 // Schemas are shared between tables, so they are stored before the transaction, where no one has to wait for them.
-async function sharedColumns(database: Queryable, changes: EncodedChanges, isBaseline: boolean): Promise<object> {
+async function sharedColumns(database: Queryable, changes: PlacedChanges, isBaseline: boolean): Promise<object> {
   const [schemas] = await database.query<object>(
     "SELECT archive.schema_id($1::text::jsonb) AS before_schema, archive.schema_id($2::text::jsonb) AS after_schema",
     [changes.before && jsonText(changes.before), changes.after && jsonText(changes.after)],

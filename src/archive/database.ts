@@ -23,8 +23,8 @@ export interface Transaction extends Queryable {
   queryText(sql: string, parameters?: unknown[]): Promise<TextRows>;
   /** Any number of statements, and returns the last one's rows. */
   script<Row>(sql: string): Promise<Row[]>;
-  /** `COPY target FROM file WITH (options)`. */
-  copyIn(target: string, options: string, file: string): Promise<void>;
+  /** A binary `COPY`. Each piece holds whole tuples, and an `AuditError` in reading them is passed on as it is. */
+  copyIn(target: string, tuples: AsyncIterable<Buffer>): Promise<void>;
 }
 
 export interface Database extends Queryable {
@@ -44,6 +44,10 @@ export interface DatabaseOptions {
   /** How long a writer that holds up this one may send nothing, before its transaction is ended. */
   frozenWriterSeconds?: number;
 }
+
+/** What stands before and after the tuples of a binary `COPY`. */
+export const COPY_HEADER = Buffer.from("PGCOPY\n\xff\r\n\0".padEnd(19, "\0"), "latin1");
+export const COPY_TRAILER = Buffer.from([0xff, 0xff]);
 
 export async function openDatabase(options: DatabaseOptions): Promise<Database> {
   if (options.url) return (await import("./postgres.js")).openPostgres(options.url, options);

@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, rename, rm } from "node:fs/promises";
+import { mkdir, realpath, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { PGlite, type Transaction as PGliteTransaction, types } from "@electric-sql/pglite";
 import { AuditError, messageOf } from "../model/errors.js";
-import { type Database, fromPostgres, type Transaction } from "./database.js";
+import { COPY_HEADER, COPY_TRAILER, type Database, fromPostgres, type Transaction } from "./database.js";
 import { lockDirectory } from "./directory-lock.js";
 
 // V8 would recompile most of Postgres as it starts, which takes more time than a short command. Hot code still is.
 setFlagsFromString("--wasm-tiering-budget=500000000");
+
+const BLOB_BYTES = 32 * 2 ** 20;
 
 const parsers = { [types.INT8]: Number };
 
@@ -53,6 +55,17 @@ async function translated<T>(operation: Promise<T>): Promise<T> {
   }
 }
 
+// PGlite holds all the input of a COPY in memory, so it gets a bounded part at a time.
+async function* blobsOf(tuples: AsyncIterable<Buffer>): AsyncGenerator<Blob> {
+  const held: Buffer[] = [];
+  const take = (): Blob => new Blob([Buffer.concat([COPY_HEADER, ...held.splice(0), COPY_TRAILER])]);
+  for await (const piece of tuples) {
+    held.push(piece);
+    if (held.reduce((bytes, { length }) => bytes + length, 0) >= BLOB_BYTES) yield take();
+  }
+  if (held.length > 0) yield take();
+}
+
 function databaseOn(pglite: PGlite, unlock: () => void): Database {
   const transactionOn = (transaction: PGliteTransaction): Transaction => ({
     query: async <Row>(sql: string, values?: unknown[]) => (await translated(transaction.query<Row>(sql, values))).rows,
@@ -63,9 +76,10 @@ function databaseOn(pglite: PGlite, unlock: () => void): Database {
       return { columns: fields.map(({ name, dataTypeID }) => ({ name, type: dataTypeID })), rows };
     },
     script: async <Row>(sql: string) => ((await translated(transaction.exec(sql))).at(-1)?.rows ?? []) as Row[],
-    async copyIn(target, options, file) {
-      const blob = new Blob([await readFile(file)]);
-      await translated(transaction.query(`COPY ${target} FROM '/dev/blob' WITH (${options})`, [], { blob }));
+    async copyIn(target, tuples) {
+      for await (const blob of blobsOf(tuples)) {
+        await translated(transaction.query(`COPY ${target} FROM '/dev/blob' WITH (FORMAT binary)`, [], { blob }));
+      }
     },
   });
 

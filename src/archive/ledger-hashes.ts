@@ -1,5 +1,6 @@
 // The ledger's hashes, computed here from stored text: the twins of the SQL functions, which a superuser can replace.
 import { createHash } from "node:crypto";
+import { KEY_NUMBER_MODULUS } from "../model/changes.js";
 
 /** A value as Postgres prints it. */
 export type Text = string | null;
@@ -22,6 +23,12 @@ export function valuesHash(salt: Text, values: Text[]): Text {
   return sha256(Buffer.from(salt.replaceAll("-", ""), "hex"), text).toString("hex");
 }
 
+/** The number by which a key of one integer is filed, and null for any other key. */
+export function keyNumber(key: Text): Text {
+  const integer = /^\{"(?:[^"\\]|\\.)*": (-?\d+)\}$/.exec(key ?? "")?.[1];
+  return integer === undefined ? null : String(BigInt(integer) % BigInt(KEY_NUMBER_MODULUS));
+}
+
 /** The digest of a batch's changes, or of an erasure's list. */
 export class LeafDigest {
   leaves = 0;
@@ -33,13 +40,13 @@ export class LeafDigest {
   }
 
   add(label: string, hash: Text): void {
-    this.open ??= createHash("sha256").update(this.digest);
+    this.open ??= createHash("sha256");
     this.open.update(`${label}\n`).update(hash ?? "", "hex");
     if (++this.leaves % LEAVES_AT_A_TIME === 0) this.finish();
   }
 
   finish(): string {
-    this.digest = this.open?.digest() ?? this.digest;
+    if (this.open) this.digest = sha256(this.digest, this.open.digest());
     this.open = null;
     return this.digest.toString("hex");
   }

@@ -1,9 +1,16 @@
-import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
 import { AuditError, codeOf, messageOf } from "../model/errors.js";
-import { type Database, type DatabaseOptions, fromPostgres, type Queryable, type Transaction } from "./database.js";
+import {
+  COPY_HEADER,
+  COPY_TRAILER,
+  type Database,
+  type DatabaseOptions,
+  fromPostgres,
+  type Queryable,
+  type Transaction,
+} from "./database.js";
 import { FrozenWriters } from "./frozen-writers.js";
 
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -44,6 +51,7 @@ export function openPostgres(
     try {
       return await operation();
     } catch (error) {
+      if (error instanceof AuditError) throw error;
       throw fromPostgres(error) ?? unreachable(url, error);
     } finally {
       clearInterval(whileWaiting);
@@ -60,12 +68,9 @@ export function openPostgres(
     },
     script: async <Row>(sql: string) =>
       ([await translated(() => client.query(sql))].flat().at(-1)?.rows ?? []) as Row[],
-    copyIn: (target, options, file) =>
+    copyIn: (target, tuples) =>
       translated(() =>
-        pipeline(
-          createReadStream(file, { highWaterMark: 2 ** 18 }),
-          client.query(copyFrom(`COPY ${target} FROM STDIN WITH (${options})`)),
-        ),
+        pipeline(framed(tuples), client.query(copyFrom(`COPY ${target} FROM STDIN WITH (FORMAT binary)`))),
       ),
   });
 
@@ -100,6 +105,12 @@ export function openPostgres(
 
     close: async () => void (await Promise.all([pool.end(), lookout.end()])),
   };
+}
+
+async function* framed(tuples: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield COPY_HEADER;
+  yield* tuples;
+  yield COPY_TRAILER;
 }
 
 function openPool(url: string, max: number): pg.Pool {

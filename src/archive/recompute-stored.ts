@@ -1,6 +1,6 @@
 // What one table's stored rows hash to, computed in this process. Memory grows with its commits, not with its changes.
 import type { Transaction } from "./database.js";
-import { arrayHash, LeafDigest, type Text, valuesHash } from "./ledger-hashes.js";
+import { arrayHash, keyNumber, LeafDigest, type Text, valuesHash } from "./ledger-hashes.js";
 import { eachRow, elements, hex, utc } from "./stored-text.js";
 
 export interface HashedCommit {
@@ -11,8 +11,8 @@ export interface HashedCommit {
   gapReason: Text;
   settledAt: Text;
   hash: string;
-  /** What is wrong with what an erasure left of it or of its changes. */
-  erasureProblem: string | null;
+  /** What is wrong beyond its digests: with what an erasure left, or with where a change is filed. */
+  otherProblem: string | null;
   capture?: HashedBatch;
   baseline?: HashedBatch;
 }
@@ -63,7 +63,7 @@ export async function hashCommits(transaction: Transaction, tableId: number): Pr
     const own = valuesHash(row.salt, [row.metadata, row.parameters, row.raw]);
     const hash = arrayHash([generation, version, row.whoAndWhen, JSON.stringify(row.sealed ?? own)]);
     const place = { generation: Number(generation), version: Number(version) };
-    commits.set(id, { id, ...place, status, gapReason, settledAt, hash, erasureProblem: erasureProblem(row, own) });
+    commits.set(id, { id, ...place, status, gapReason, settledAt, hash, otherProblem: erasureProblem(row, own) });
   });
   await hashBatches(transaction, tableId, commits);
   await hashChanges(transaction, tableId, commits);
@@ -101,6 +101,8 @@ async function hashChanges(transaction: Transaction, tableId: number, commits: M
     commit: "b.commit_id",
     isBaseline: "b.is_baseline::text",
     label: "concat(x.seq, ' ', x.op, x.paired_by, ' ', x.partial, ' ', x.changed_columns)",
+    tableId: "x.table_id",
+    keyNumber: "x.key_number",
     salt: "x.salt",
     key: "x.key",
     before: "x.before",
@@ -120,7 +122,10 @@ async function hashChanges(transaction: Transaction, tableId: number, commits: M
     open = changes;
     const own = valuesHash(row.salt, [row.key, row.before, row.after]);
     changes.add(row.label ?? "", row.sealed ?? own);
-    commit.erasureProblem ??= erasureProblem(row, own);
+    commit.otherProblem ??= erasureProblem(row, own);
+    if (row.tableId !== String(tableId) || (row.keyNumber !== null && row.keyNumber !== keyNumber(row.key))) {
+      commit.otherProblem ??= "a change was hidden from its row's history";
+    }
   });
 }
 

@@ -96,7 +96,7 @@ function firstUnaccounted(
   recorded: Set<string>,
 ): Problem | null {
   const next = new Map(firstVersions);
-  for (const { generation, version, status, capture, baseline, erasureProblem } of commits) {
+  for (const { generation, version, status, capture, baseline, otherProblem } of commits) {
     const at = (problem: string, place = version): Problem => ({ position: null, generation, version: place, problem });
     const expected = next.get(generation);
     if (version !== expected) return at("the version is not accounted for", Math.min(version, expected ?? version));
@@ -109,7 +109,7 @@ function firstUnaccounted(
     ];
     const unrecorded = claims.find((kind) => kind && !recorded.has(`${kind} ${generation} ${version}`));
     if (unrecorded) return at(`the ${unrecorded} has no ledger entry`);
-    if (erasureProblem) return at(erasureProblem);
+    if (otherProblem) return at(otherProblem);
   }
   return null;
 }
@@ -127,7 +127,7 @@ async function viewsAreTrue(transaction: Transaction, table: StoredTable): Promi
      AND ${sum(`SELECT ${change}, seq, left(op, 1), before FROM audit.changes WHERE table_name = $2`)}
        = ${sum(`SELECT ${change}, seq_offset + seq, op, CASE WHEN partial AND after IS NOT NULL THEN after || before ELSE before END
            FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id
-           JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period) WHERE table_id = $1`)} AS same`,
+           JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period) WHERE c.table_id = $1`)} AS same`,
     [table.id, table.name],
   )) as [{ same: boolean }];
   return same;

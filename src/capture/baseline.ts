@@ -11,9 +11,9 @@ import { commitAt, lastCommit, type StoredCommit } from "../archive/commits.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import { AuditError, LossError, toAuditError } from "../model/errors.js";
 import { encodeSnapshot } from "../rows/changes.js";
-import { readStaged, withStaging } from "./capture-run.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { retryDelaySeconds } from "./retry-policy.js";
+import { encodeStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
 
 export interface BaselineOutcome {
@@ -95,7 +95,7 @@ async function settle(
       return null;
     }
     try {
-      const rows = await storeSnapshot(context, table, found.commit, signal);
+      const rows = await storeSnapshot(context, table, found.commit, owed.hasFailed, signal);
       await settleBaselines(database, table, owed.from, version);
       return rows === null ? null : { version, rows };
     } catch (error) {
@@ -154,6 +154,7 @@ async function storeSnapshot(
   context: CaptureContext,
   table: ArchivedTable,
   commit: StoredCommit,
+  hasFailedBefore: boolean,
   signal: AbortSignal,
 ): Promise<number | null> {
   const { database } = context;
@@ -163,14 +164,16 @@ async function storeSnapshot(
   return withStaging(context, signal, async (workspace) => {
     const snapshot = await source.snapshot(table.settings, commit, workspace);
     const rows = rules.mask(snapshot.rows);
+    const period = await openPeriod(database);
     const options = {
       batches: [{ id: await newBatchId(database), version: commit.version }],
-      period: await openPeriod(database),
       key: rules.keyIn(rows.schema, commit.version),
       maxRowBytes: table.settings.maxRowBytes,
     };
-    const changes = await readStaged(snapshot, () => encodeSnapshot(workspace, { ...snapshot, rows }, options));
-    if (!(await storeBaseline(database, commit, changes, signal))) return null;
+    const changes = await encodeStaged(snapshot, hasFailedBefore, () =>
+      encodeSnapshot(workspace, { ...snapshot, rows }, options),
+    );
+    if (!(await storeBaseline(database, table, commit, { ...changes, period }, signal))) return null;
     const count = changes.batches[0]?.rows ?? 0;
     context.telemetry.captured((performance.now() - started) / 1000, {
       inserted: 0,

@@ -3,14 +3,14 @@ import { openPeriod, storeDiffs } from "../archive/captures.js";
 import type { StoredCommit } from "../archive/commits.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
-import { AuditError, LossError, ReadAgainError } from "../model/errors.js";
+import { LossError } from "../model/errors.js";
 import { updatedRowsOf } from "../model/history.js";
-import type { StagedDiff, StagedSnapshot } from "../model/source.js";
+import type { StagedDiff } from "../model/source.js";
 import { encodeDiff } from "../rows/changes.js";
-import { InvalidUtf8Error } from "../rows/duckdb-errors.js";
-import type { DuckWorkspace } from "../rows/engine.js";
+import type { DuckWorkspace } from "../rows/workspace.js";
 import type { CaptureContext } from "./context.js";
 import { diffAgainstArchive } from "./fallback.js";
+import { encodeStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
 
 /**
@@ -26,48 +26,22 @@ export async function captureRun(
   return withStaging(context, signal, async (workspace) => {
     const period = await openPeriod(context.database);
     const changes =
-      table.settings.capture === "commits"
-        ? noRows(commits, period)
-        : await readChanges(context, table, commits, period, workspace);
-    const stored = await storeDiffs(context.database, table, commits.slice(0, changes.batches.length), changes, signal);
+      table.settings.capture === "commits" ? noRows(commits) : await readChanges(context, table, commits, workspace);
+    const stored = await storeDiffs(
+      context.database,
+      table,
+      commits.slice(0, changes.batches.length),
+      { ...changes, period },
+      signal,
+    );
     return stored ? changes.batches : null;
   });
-}
-
-/** Runs `work`, which stages rows and stores them, and once more if the source asks for that. */
-export function withStaging<T>(
-  { engine }: CaptureContext,
-  signal: AbortSignal,
-  work: (workspace: DuckWorkspace) => Promise<T>,
-): Promise<T> {
-  return engine.withWorkspace(signal, work).catch((error: unknown) => {
-    if (error instanceof ReadAgainError) return engine.withWorkspace(signal, work);
-    throw error;
-  });
-}
-
-/** Runs `read`, which reads the staged rows, and has the source vouch for them or explain its failure. */
-export async function readStaged<T>(
-  staged: Pick<StagedSnapshot, "confirm" | "diagnose">,
-  read: () => Promise<T>,
-): Promise<T> {
-  let result: T;
-  try {
-    result = await read();
-  } catch (error) {
-    const isDamage = error instanceof AuditError && ["corrupt", "unreachable"].includes(error.kind);
-    if (isDamage || error instanceof InvalidUtf8Error) await staged.diagnose?.();
-    throw error;
-  }
-  await staged.confirm?.();
-  return result;
 }
 
 async function readChanges(
   context: CaptureContext,
   table: ArchivedTable,
   commits: StoredCommit[],
-  period: number,
   workspace: DuckWorkspace,
 ): Promise<EncodedChanges> {
   const { settings } = table;
@@ -76,10 +50,10 @@ async function readChanges(
   const run = commits.slice(0, diff.commits);
   const version = run[0]?.version ?? 0;
   const key = rules.keyIn(diff.added.schema, version);
-  const changes = await readStaged(diff, () =>
+  const hasFailedBefore = run.some(({ attempts }) => attempts > 0);
+  const changes = await encodeStaged(diff, hasFailedBefore, () =>
     encodeDiff(workspace, diff, {
       batches: run.map(({ id, version }) => ({ id: String(id), version })),
-      period,
       key,
       updates: run
         .filter(({ operation }) => operation === "UPDATE")
@@ -120,7 +94,7 @@ async function stageDiff(
   }
 }
 
-function noRows(commits: StoredCommit[], period: number): EncodedChanges {
+function noRows(commits: StoredCommit[]): EncodedChanges {
   const batches = commits.map(({ id, version }) => ({
     id: String(id),
     version,
@@ -129,5 +103,5 @@ function noRows(commits: StoredCommit[], period: number): EncodedChanges {
     updated: 0,
     deleted: 0,
   }));
-  return { batches, files: [], period, method: "commits", before: null, after: null, carry: null, keyColumns: [] };
+  return { batches, lines: null, method: "commits", before: null, after: null, carry: null, keyColumns: [] };
 }

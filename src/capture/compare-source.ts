@@ -5,10 +5,11 @@ import { masksStoredWith } from "../archive/mask-changes.js";
 import type { ArchivedTable } from "../archive/tables.js";
 import { AuditError } from "../model/errors.js";
 import { logicalSchema } from "../model/schema.js";
-import { Comparison } from "../rows/compare.js";
+import { Comparison, type Side } from "../rows/compare.js";
+import { withinMemory } from "../rows/spool.js";
 import { asArchived, type ComparableRows, stageArchivedRows } from "./archived-state.js";
-import { readStaged, withStaging } from "./capture-run.js";
 import type { CaptureContext } from "./context.js";
+import { readStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
 
 export interface SourceComparison extends Omit<ComparableRows, "rows"> {
@@ -52,19 +53,22 @@ export async function compareWithSource(
       );
     }
     const comparison = new Comparison(archived.schema, logicalSchema(rows.schema), "name");
-    const sides = [
-      archived.query &&
-        `SELECT ${comparison.digest("removed", "t")} AS digest, n AS a, 0 AS b FROM (${archived.query}) t`,
-      rows.query && `SELECT ${comparison.digest("added", "t")} AS digest, 0 AS a, n AS b FROM (${rows.query}) t`,
-    ].filter(Boolean);
-    const [counts] = await readStaged(snapshot, async () =>
-      sides.length === 0
-        ? []
-        : workspace.query<Record<"both" | "archived" | "live", bigint | null>>(
-            `SELECT sum(least(a, b))::BIGINT AS "both", sum(a)::BIGINT AS archived, sum(b)::BIGINT AS live
-             FROM (SELECT sum(a) AS a, sum(b) AS b FROM (${sides.join(" UNION ALL ")}) GROUP BY digest)`,
-          ),
-    );
+    const [counts] = await readStaged(snapshot, async () => {
+      const [{ query: inArchive }, { query: inTable }] = await withinMemory(workspace, archived, rows);
+      const digests = (side: Side, query: string | null, counts: string): string[] =>
+        query
+          ? [`SELECT ${comparison.digest(side, "t")} AS digest, ${counts} FROM (${workspace.sliced(query)}) t`]
+          : [];
+      const sides = [
+        ...digests("removed", inArchive, "n AS a, 0 AS b"),
+        ...digests("added", inTable, "0 AS a, n AS b"),
+      ];
+      if (sides.length === 0) return [];
+      return workspace.query<Record<"both" | "archived" | "live", bigint | null>>(
+        `SELECT sum(least(a, b))::BIGINT AS "both", sum(a)::BIGINT AS archived, sum(b)::BIGINT AS live
+         FROM (SELECT sum(a) AS a, sum(b) AS b FROM (${sides.join(" UNION ALL ")}) GROUP BY digest)`,
+      );
+    });
     const matching = Number(counts?.both ?? 0);
     const onlyInArchive = Number(counts?.archived ?? 0) - matching;
     const onlyInTable = Number(counts?.live ?? 0) - matching;

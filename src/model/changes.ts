@@ -6,16 +6,19 @@ import type { ChangeCounts } from "./telemetry.js";
 export interface Batch extends ChangeCounts {
   id: string;
   version: number;
-  /** How many lines of the COPY files are this batch's. */
+  /** How many of the lines are this batch's. */
   rows: number;
 }
 
-/** What a capture hands to the archive: bounded files, finished before the transaction starts. */
+/** What a capture hands to the archive. */
 export interface EncodedChanges {
   batches: Batch[];
-  /** Lines of `COPY_COLUMNS`, parted by `COPY_DELIMITER`, never quoted. */
-  files: string[];
-  period: number;
+  /**
+   * A line for each change, in pieces that may end anywhere. The last ones may not be encoded yet, so reading can still
+   * fail. The fields are `version seq op paired_by partial key_number key before after changed_columns`, parted by
+   * `FIELD_DELIMITER`, and empty for a null. `null` where there are no changes.
+   */
+  lines: AsyncIterable<Buffer> | null;
   method: string;
   /** Archived schemas, masks applied. `null` where no row was read. */
   before: Schema | null;
@@ -24,7 +27,8 @@ export interface EncodedChanges {
   keyColumns: string[];
 }
 
-export const COPY_COLUMNS = "batch_id, seq, period, salt, op, paired_by, partial, key, before, after, changed_columns";
-
 /** JSON escapes every control character, so this one needs no quoting. */
-export const COPY_DELIMITER = "\x01";
+export const FIELD_DELIMITER = "\x01";
+
+/** As in `archive.key_number`. A prime, so that ids which end in many zero bits still spread. */
+export const KEY_NUMBER_MODULUS = 2_147_483_647;

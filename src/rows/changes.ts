@@ -1,24 +1,37 @@
-// From staged rows to COPY files: net, pair, count, encode. Rows stay in DuckDB throughout.
+// From staged rows to lines for the archive: net, pair, count, encode. Rows stay in DuckDB throughout.
 import { planCarry } from "../model/carry.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
 import { AuditError } from "../model/errors.js";
 import { logicalSchema, type Schema } from "../model/schema.js";
 import type { StagedDiff, StagedSnapshot } from "../model/source.js";
+import { numberColumn, pairedRows, updatedRows, wholeRows, writeLines } from "./change-lines.js";
 import { Comparison, type Side } from "./compare.js";
-import { type Destination, pairedRows, updatedRows, wholeRows, writeCopyFiles } from "./copy-files.js";
-import type { DuckWorkspace } from "./engine.js";
+import type { GrowingFile } from "./growing-file.js";
 import { eachCopy, net } from "./net.js";
 import { pair, type UpdateCommit } from "./pair.js";
+import { withinMemory } from "./spool.js";
+import type { DuckWorkspace } from "./workspace.js";
 
-export interface DiffOptions extends Destination {
+export interface EncodeOptions {
+  /** The archive's batch for each version. */
+  batches: { id: string; version: number }[];
   /** Indexes into the later schema. */
   key: number[];
+  maxRowBytes: number;
+}
+
+export interface DiffOptions extends EncodeOptions {
   updates: UpdateCommit[];
   storesInserts: boolean;
   maxCommitRows: number;
 }
 
-export interface EncodedDiff extends EncodedChanges {
+/** Changes that are counted, and whose lines are still being written. */
+export interface Encoding extends Omit<EncodedChanges, "lines"> {
+  file: GrowingFile | null;
+}
+
+export interface DiffEncoding extends Encoding {
   /** The versions in which two changed rows of one side have the same key. */
   duplicateKeys: number[];
 }
@@ -30,9 +43,11 @@ interface Tally {
 
 export async function encodeDiff(
   workspace: DuckWorkspace,
-  diff: StagedDiff,
+  staged: StagedDiff,
   options: DiffOptions,
-): Promise<EncodedDiff> {
+): Promise<DiffEncoding> {
+  const sides = await withinMemory(workspace, staged.removed, staged.added);
+  const diff = { ...staged, removed: sides[0], added: sides[1] };
   const [before, after] = [diff.removed.schema, diff.added.schema];
   const comparison = new Comparison(before, after, diff.matchBy);
   const addedKey = named(after, options.key);
@@ -43,7 +58,7 @@ export async function encodeDiff(
 
   // With rows on one side only, such as an append, they stream from the source to the files.
   const isTwoSided = diff.removed.query !== null && diff.added.query !== null;
-  if (isTwoSided) await net(workspace, diff, comparison, diff.hasRowIds);
+  if (isTwoSided) await net(workspace, diff, comparison, options.batches[0]?.version ?? 0);
   const tallyOf = (side: Side, key: [string, number][]): Promise<Map<number, Tally>> =>
     tally(workspace, isTwoSided ? `SELECT *, 1 AS n FROM ${side}` : diff[side].query, key);
   const removed = await tallyOf("removed", removedKey);
@@ -59,22 +74,27 @@ export async function encodeDiff(
     if (rows > options.maxCommitRows) throw tooManyRows(rows, options.maxCommitRows);
     return { id, version, rows, inserted: a - u, updated: u, deleted: r - u };
   });
-  const unpaired = (side: Side): string =>
-    isTwoSided
-      ? `SELECT * FROM ${side}${mayPair ? ` WHERE rowid NOT IN (SELECT ${side}_row FROM pairs)` : ""}`
-      : eachCopy(diff[side]);
+  // Netting has shuffled the rows. Sorting wide ones would cost more than it saves.
+  const inKeyOrder = (rows: string, column: string | null): string =>
+    column && workspace.slices === 1 ? `${rows} ORDER BY ${column}` : workspace.sliced(rows);
+  const unpaired = (side: Side, key: [string, number][]): string => {
+    if (!isTwoSided) return workspace.sliced(eachCopy(diff[side]));
+    const rows = `SELECT * FROM ${side}${mayPair ? ` WHERE rowid NOT IN (SELECT ${side}_row FROM pairs)` : ""}`;
+    return inKeyOrder(rows, numberColumn(diff[side].schema, key));
+  };
   const changes: string[] = [];
-  if (batches.some((b) => b.deleted > 0))
-    changes.push(wholeRows("d", workspace.sliced(unpaired("removed")), before, removedKey));
-  if (batches.some((b) => b.updated > 0))
-    changes.push(updatedRows(workspace.sliced(pairedRows(comparison)), comparison, addedKey));
+  if (batches.some((b) => b.deleted > 0)) {
+    changes.push(wholeRows("d", unpaired("removed", removedKey), before, removedKey));
+  }
+  if (batches.some((b) => b.updated > 0)) {
+    changes.push(updatedRows(inKeyOrder(pairedRows(comparison), numberColumn(after, addedKey)), comparison, addedKey));
+  }
   if (batches.some((b) => b.inserted > 0) && options.storesInserts) {
-    changes.push(wholeRows("i", workspace.sliced(unpaired("added")), after, addedKey));
+    changes.push(wholeRows("i", unpaired("added", addedKey), after, addedKey));
   }
   return {
     batches,
-    files: await writeCopyFiles(workspace, changes, options),
-    period: options.period,
+    file: await writeLines(workspace, changes, batches, options.maxRowBytes),
     method: diff.method,
     before: logicalSchema(before),
     after: logicalSchema(after),
@@ -88,17 +108,18 @@ export async function encodeDiff(
 
 export async function encodeSnapshot(
   workspace: DuckWorkspace,
-  { rows, method }: StagedSnapshot,
-  options: Destination & { key: number[] },
-): Promise<EncodedChanges> {
+  snapshot: StagedSnapshot,
+  options: EncodeOptions,
+): Promise<Encoding> {
+  const [rows] = await withinMemory(workspace, snapshot.rows);
   const key = named(rows.schema, options.key);
   const count = [...(await tally(workspace, rows.query, [])).values()].reduce((sum, { rows }) => sum + rows, 0);
   const changes = count > 0 ? [wholeRows("s", workspace.sliced(eachCopy(rows)), rows.schema, key)] : [];
+  const batches = options.batches.map((batch) => ({ ...batch, rows: count, inserted: 0, updated: 0, deleted: 0 }));
   return {
-    batches: options.batches.map((batch) => ({ ...batch, rows: count, inserted: 0, updated: 0, deleted: 0 })),
-    files: await writeCopyFiles(workspace, changes, options),
-    period: options.period,
-    method,
+    batches,
+    file: await writeLines(workspace, changes, batches, options.maxRowBytes),
+    method: snapshot.method,
     before: null,
     after: logicalSchema(rows.schema),
     carry: null,

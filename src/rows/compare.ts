@@ -39,6 +39,11 @@ export class Comparison {
   /** A digest of a whole row that is equal where the rows are. */
   digest(side: Side, row: string): string {
     const columns = (i: number): string => `${row}.c${i}`;
+    if (this.isUnchanged) {
+      // A sort key tells values of one type apart exactly, and is far cheaper than their text.
+      const values = this.after.fields.map(({ type }, i) => `${columns(i)}::${stagedType(type)}, 'ASC NULLS LAST'`);
+      return `unhex(sha256(create_sort_key(${values.join(", ")})))`;
+    }
     return `unhex(sha256(${this.fieldsText(side, columns, this.before, this.after)}))`;
   }
 

@@ -18,9 +18,7 @@ export function fromDuckDb(error: unknown): AuditError {
   if (own) return new AuditError(own[1] as ErrorKind, own[2] ?? "");
   const errorClass = /^(?:Failed to \w+ \w+: )?([A-Za-z ]{1,30}) Error/.exec(message)?.[1] ?? "Unknown";
   if (/No space left|Disk quota|failed to offload|File too large/i.test(message)) return spillFull();
-  if (errorClass === "Out of Memory") {
-    return new AuditError("limit", "The commit needs more memory than it may use. Raise DELTA_AUDIT_MEMORY_LIMIT.");
-  }
+  if (errorClass === "Out of Memory") return new OutOfMemoryError();
   if (/Invalid string encoding|not valid UTF8|Invalid unicode/i.test(message)) return new InvalidUtf8Error();
   if (/Permission denied/.test(message)) {
     return new AuditError("permission", "A data file may not be read. Give this user read access to the whole table.");
@@ -45,5 +43,11 @@ export class InvalidUtf8Error extends AuditError {
       "unsupported",
       'A string in a data file is not valid UTF-8, and reading it would change its bytes. Read this table through a warehouse, or give the version up with "delta-audit skip".',
     );
+  }
+}
+
+export class OutOfMemoryError extends AuditError {
+  constructor() {
+    super("limit", "The commit needs more memory than it may use. Raise DELTA_AUDIT_MEMORY_LIMIT.");
   }
 }

@@ -1,7 +1,7 @@
 import type { Schema } from "../model/schema.js";
-import type { StagedRows } from "../model/source.js";
+import type { StagedDiff, StagedRows } from "../model/source.js";
 import type { Comparison, Side } from "./compare.js";
-import type { DuckWorkspace } from "./engine.js";
+import type { DuckWorkspace } from "./workspace.js";
 import { stagedNull } from "./staged-types.js";
 
 function columnList(schema: Schema): string {
@@ -18,14 +18,14 @@ export function eachCopy({ schema, query }: StagedRows): string {
 /** Leaves the multiset difference of each version in the tables `removed` and `added`, one row per copy. */
 export async function net(
   workspace: DuckWorkspace,
-  sides: Record<Side, StagedRows>,
+  diff: StagedDiff,
   comparison: Comparison,
-  hasRowIds: boolean,
+  firstVersion: number,
 ): Promise<void> {
   const byValue = comparison.isUnchanged && workspace.slices === 1;
-  if (byValue) sides = await netByValue(workspace, sides);
+  const sides = byValue ? await netByValue(workspace, diff, firstVersion) : diff;
   // Equal rows with different ids are no change either. Netting with the ids first tells which copies really went.
-  if (!byValue || hasRowIds) return netByDigest(workspace, sides, comparison);
+  if (!byValue || diff.hasRowIds) return netByDigest(workspace, sides, comparison);
   await workspace.run(`
     CREATE TEMP TABLE removed AS ${eachCopy(sides.removed)};
     CREATE TEMP TABLE added AS ${eachCopy(sides.added)};
@@ -35,14 +35,19 @@ export async function net(
 // One signed GROUP BY finds both directions and the number of copies.
 async function netByValue(
   workspace: DuckWorkspace,
-  { removed, added }: Record<Side, StagedRows>,
+  { removed, added, commits, hasRowIds }: StagedDiff,
+  firstVersion: number,
 ): Promise<Record<Side, StagedRows>> {
-  const columns = `version, row_id, ${columnList(added.schema)}`;
+  const values = columnList(added.schema);
+  const columns = `version, row_id, ${values}`;
+  // What is the same in every row would only widen the groups.
+  const grouped = [commits > 1 && "version", hasRowIds && "row_id", values].filter(Boolean).join(", ");
+  const constant = [commits === 1 && `${firstVersion}::BIGINT AS version`, !hasRowIds && "NULL::BIGINT AS row_id"];
   await workspace.run(`
     CREATE TEMP TABLE netted AS
-    SELECT ${columns}, sum(n)::BIGINT AS balance
-    FROM (SELECT ${columns}, -n AS n FROM (${removed.query}) UNION ALL SELECT ${columns}, n FROM (${added.query}))
-    GROUP BY ${columns} HAVING sum(n) <> 0`);
+    SELECT ${[grouped, ...constant].filter(Boolean).join(", ")}, sum(n)::BIGINT AS balance
+    FROM (SELECT ${grouped}, -n AS n FROM (${removed.query}) UNION ALL SELECT ${grouped}, n FROM (${added.query}))
+    GROUP BY ${grouped} HAVING sum(n) <> 0`);
   return {
     removed: { schema: removed.schema, query: `SELECT ${columns}, -balance AS n FROM netted WHERE balance < 0` },
     added: { schema: added.schema, query: `SELECT ${columns}, balance AS n FROM netted WHERE balance > 0` },

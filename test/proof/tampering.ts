@@ -26,6 +26,8 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ["edit a value", EDIT_A_VALUE, 6, /change was altered/],
   ["edit an old value", `UPDATE archive.changes SET before = '{"v": "x"}' WHERE ${change(6)}`, 6, /change was altered/],
   ["edit a key", `UPDATE archive.changes SET key = '{"id": 99}' WHERE ${change(6)}`, 6, /change was altered/],
+  ["file a change under another key", `UPDATE archive.changes SET key_number = 99 WHERE ${change(6)}`, 6, /hidden/],
+  ["file a change under another table", `UPDATE archive.changes SET table_id = 0 WHERE ${change(6)}`, 6, /hidden/],
   ["edit an operation", `UPDATE archive.changes SET op = 's' WHERE ${change(4)}`, 4, /change was altered/],
   ["edit a user name", "UPDATE archive.commits SET user_name = 'x' WHERE version = 6", 6, /who, when/],
   [
@@ -41,8 +43,8 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ["delete a change", `DELETE FROM archive.changes WHERE ${change(8)}`, 8, /added or removed/],
   [
     "add a change",
-    `INSERT INTO archive.changes (batch_id, seq, period, op, partial, salt, after)
-     SELECT batch_id, 2, period, op, partial, salt, after FROM archive.changes WHERE ${change(4)}`,
+    `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, after)
+     SELECT batch_id, 2, table_id, period, op, partial, salt, after FROM archive.changes WHERE ${change(4)}`,
     4,
     /added or removed/,
   ],
@@ -87,7 +89,7 @@ export const SEEN_BY_RECEIPT: [what: string, sql: string, problem: RegExp][] = [
   ["rebuild the chain", `${EDIT_A_VALUE}; ${REBUILD}`, /rebuilt/],
   [
     "fake an erasure, and rebuild the chain",
-    `UPDATE archive.changes SET key = NULL, before = NULL WHERE ${change(8)}; ${REBUILD}`,
+    `UPDATE archive.changes SET key = NULL, key_number = NULL, before = NULL WHERE ${change(8)}; ${REBUILD}`,
     /rebuilt/,
   ],
   [

@@ -36,7 +36,7 @@ async function changesBetween(
         .join(" UNION ALL ") || null,
   });
   return engine.withWorkspace(never, async (workspace) => {
-    workspace.slices = wide ? 3 : 1;
+    workspace.wasShortOfMemory = wide!;
     const diff = {
       commits: 1,
       removed: staged(before, "integer"),
@@ -45,20 +45,20 @@ async function changesBetween(
       hasRowIds: hasRowIds!,
       method: "test",
     };
-    const { files, batches } = await encodeDiff(workspace, diff, {
+    const { file, batches } = await encodeDiff(workspace, diff, {
       batches: [{ id: "1", version: 1 }],
-      period: 0,
       key: keyed ? [0] : [],
       updates: [{ version: 1, updatedRows: null }],
       storesInserts: true,
       maxCommitRows: 100,
       maxRowBytes: 1000,
     });
-    const lines = files.flatMap((file) => readFileSync(file, "utf8").split("\n").filter(Boolean));
+    await file?.written;
+    const lines = file ? readFileSync(file.path, "utf8").split("\n").filter(Boolean) : [];
     const changes = lines.map((line) => {
-      const [, seq, , , op, pairedBy, partial, , old, now] = line.split("\x01");
+      const [, seq, op, pairedBy, partial, , , old, now] = line.split("\x01");
       const [was, is] = [old, now].map((json) => (json ? JSON.parse(json) : null));
-      return { seq: Number(seq), op, pairedBy, before: partial![0] === "t" ? { ...is, ...was } : was, after: is };
+      return { seq: Number(seq), op, pairedBy, before: partial === "1" ? { ...is, ...was } : was, after: is };
     });
     return { batch: batches[0]!, changes };
   });

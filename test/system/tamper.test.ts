@@ -139,8 +139,8 @@ test("a batch and an erasure of more than 10,000 changes hash alike in SQL and i
   const t = await archiveWith("plain", 0);
   await tamper(
     t,
-    `INSERT INTO archive.changes (batch_id, seq, period, op, partial, salt, key, after)
-     SELECT batch_id, n, period, op, partial, gen_random_uuid(), jsonb_build_object('id', n), jsonb_build_object('id', n, 'v', 'é')
+    `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, key, after)
+     SELECT batch_id, n, table_id, period, op, partial, gen_random_uuid(), jsonb_build_object('id', n), jsonb_build_object('id', n, 'v', 'é')
      FROM archive.changes, generate_series(4, 20000) n WHERE seq = 1;
      UPDATE archive.batches SET rows = 20000; ${REBUILD}`,
   );

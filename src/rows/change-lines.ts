@@ -1,0 +1,98 @@
+// Changes as the lines that the archive copies in.
+import { join } from "node:path";
+import { type Batch, FIELD_DELIMITER, KEY_NUMBER_MODULUS } from "../model/changes.js";
+import { storableJson } from "../model/json-text.js";
+import type { DataType, Schema } from "../model/schema.js";
+import type { Comparison } from "./compare.js";
+import { refuse } from "./duckdb-errors.js";
+import { encode, jsonObject, member } from "./encode.js";
+import { GrowingFile } from "./growing-file.js";
+import { literal } from "./sql-text.js";
+import type { DuckWorkspace } from "./workspace.js";
+
+const MANY_LINES = 100_000;
+const INTEGERS: DataType[] = ["byte", "short", "integer", "long"];
+
+/** Whole rows from `rows`, as inserts, deletes or a snapshot. */
+export function wholeRows(op: "i" | "d" | "s", rows: string, schema: Schema, key: [string, number][]): string {
+  const row = columnsJson("t.c", schema);
+  return `SELECT version, '${op}' AS op, NULL AS paired_by, 0 AS partial, ${keyColumns(schema, key)},
+    ${op === "d" ? row : "NULL"} AS before, ${op === "d" ? "NULL" : row} AS after, NULL AS changed FROM (${rows}) t`;
+}
+
+/** Each pair as one row: the old columns are `r0`, `r1`…, and the new ones `c0`, `c1`…. */
+export function pairedRows({ before, after }: Comparison): string {
+  const columns = [
+    ...before.fields.map((_, i) => `r.c${i} AS r${i}`),
+    ...after.fields.map((_, i) => `a.c${i} AS c${i}`),
+  ];
+  return `SELECT a.version, paired_by, ${columns.join(", ")}
+    FROM pairs JOIN removed r ON r.rowid = removed_row JOIN added a ON a.rowid = added_row`;
+}
+
+/** Paired `rows`, as updates. Where the schema stayed the same, `before` holds only what changed. */
+export function updatedRows(rows: string, comparison: Comparison, key: [string, number][]): string {
+  const { before, after, isUnchanged } = comparison;
+  const ifChanged = (text: (name: string, index: number) => string): string =>
+    after.fields
+      .map(({ name }, index) => {
+        const [was, is] = [comparison.column("removed", "t.r", index), comparison.column("added", "t.c", index)];
+        return `CASE WHEN (${was}) IS DISTINCT FROM (${is}) THEN ${text(name, index)} END`;
+      })
+      .join(", ");
+  const oldValue = (name: string, index: number): string =>
+    `concat(${member(name, encode(`t.r${index}`, before.fields[index]?.type ?? "void"))})`;
+  const old = isUnchanged ? `concat('{', concat_ws(',', ${ifChanged(oldValue)}), '}')` : columnsJson("t.r", before);
+  const changed = ifChanged((name) => literal(storableJson(JSON.stringify(name))));
+  return `SELECT version, 'u' AS op, paired_by[1] AS paired_by, ${Number(isUnchanged)} AS partial,
+    ${keyColumns(after, key)}, ${old} AS before, ${columnsJson("t.c", after)} AS after,
+    concat('[', concat_ws(',', ${changed}), ']') AS changed FROM (${rows}) t`;
+}
+
+function columnsJson(prefix: string, schema: Schema): string {
+  return jsonbObject(schema.fields.map(({ name, type }, index) => [name, encode(`${prefix}${index}`, type)]));
+}
+
+// In the order in which jsonb keeps them, which spares Postgres a sort for each row.
+function jsonbObject(members: [string, string][]): string {
+  return jsonObject(members.toSorted(([a], [b]) => a.length - b.length || (a < b ? -1 : 1)));
+}
+
+/** The key's column, if it is one integer. The archive files such changes in order, so they are best sent in order. */
+export function numberColumn(schema: Schema, [only, second]: [string, number][]): string | null {
+  return only && !second && INTEGERS.includes(schema.fields[only[1]]?.type ?? "void") ? `c${only[1]}` : null;
+}
+
+function keyColumns(schema: Schema, key: [string, number][]): string {
+  const value = (index: number): string =>
+    index < 0 ? "'null'" : encode(`t.c${index}`, schema.fields[index]?.type ?? "void");
+  const json = key.length === 0 ? "NULL" : jsonbObject(key.map(([name, index]) => [name, value(index)]));
+  const column = numberColumn(schema, key);
+  return `${column ? `t.${column}::BIGINT % ${KEY_NUMBER_MODULUS}` : "NULL"} AS key_number, ${json} AS key`;
+}
+
+/** Starts to number the changes, and to write their lines. */
+export async function writeLines(
+  workspace: DuckWorkspace,
+  changes: string[],
+  batches: Batch[],
+  maxRowBytes: number,
+): Promise<GrowingFile | null> {
+  if (changes.length === 0) return null;
+  if (batches.reduce((sum, { rows }) => sum + rows, 0) > MANY_LINES) await workspace.useOneThread();
+  const tooLarge = refuse(
+    "limit",
+    `A row is larger than maxRowBytes (${maxRowBytes}) as JSON. Raise that setting, or leave the large column out with an "ignore" mask.`,
+  );
+  const bytes = "coalesce(strlen(before::VARCHAR), 0), coalesce(strlen(after::VARCHAR), 0)";
+  const path = join(workspace.folder, "changes");
+  const written = workspace.run(`
+    COPY (
+      SELECT version, row_number() OVER (${batches.length > 1 ? "PARTITION BY version" : ""}),
+        CASE WHEN greatest(${bytes}) > ${maxRowBytes} THEN ${tooLarge} ELSE op END,
+        paired_by, partial, key_number, key, before, after, changed
+      FROM (${changes.join(" UNION ALL ")})
+    ) TO ${literal(path)}
+    (FORMAT csv, HEADER false, DELIMITER '${FIELD_DELIMITER}', QUOTE '', ESCAPE '', USE_TMP_FILE false)`);
+  return new GrowingFile(path, written);
+}
