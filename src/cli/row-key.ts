@@ -14,6 +14,8 @@ export interface RowKey {
   digests: string;
   /** What the search can't see. */
   notes: string[];
+  /** A sentence to add if nothing is found, after a space, or nothing. */
+  ifNotFound: string;
 }
 
 const DIGEST = /^[0-9a-f]{64}$/i;
@@ -28,6 +30,7 @@ export async function resolveRowKey(
   const values = new Map<string, string>();
   const digests = new Map<string, string>();
   const notes: string[] = [];
+  let ifNotFound = "";
   for (const [name, json] of typed.flatMap((text) => parseKey(text, columns.names))) {
     if (values.has(name)) throw new AuditError("usage", `--key names the column "${name}" twice. Give it one value.`);
     const runs = columns.named(name);
@@ -38,6 +41,8 @@ export async function resolveRowKey(
     if (stray && types.every((type) => typeof type === "string" && !["string", "variant", HASHED].includes(type)))
       columns.named(stray.trim());
     values.set(name, json);
+    // The archive knows a CHAR(n) only as a string.
+    if (types.includes("string")) ifNotFound = " Text must match exactly, and a CHAR(n) with its trailing spaces.";
     if (types.includes(REDACTED)) notes.push(`"${name}" is redacted in some versions, whose rows can't be found by it`);
     if (json !== "null" && !columns.isInEveryVersion(runs)) {
       notes.push(`"${name}" is not a column of every archived version, and only those that have it were searched`);
@@ -56,7 +61,7 @@ export async function resolveRowKey(
   }
   const object = (members: Map<string, string>): string =>
     `{${[...members].map(([name, json]) => `${JSON.stringify(name)}:${json}`).join(",")}}`;
-  return { values: object(values), digests: object(digests), notes };
+  return { values: object(values), digests: object(digests), notes, ifNotFound };
 }
 
 /** Columns and the JSON of their values. A comma starts a new pair only before a known column, so values can hold one. */

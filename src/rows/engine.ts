@@ -67,6 +67,8 @@ export class Engine {
       threads: String(Math.max(1, Math.min(THREADS, availableParallelism(), Math.floor(memoryLimit / (256 * MIB))))),
       temp_directory: join(await this.spillPath(), `duckdb-${this.opened++}`),
       preserve_insertion_order: "false",
+      // Its time grows with the square of the columns: a minute for 2,000.
+      disabled_optimizers: "projection_placement",
       autoinstall_known_extensions: "false",
       autoload_known_extensions: "false",
       // Local copies reuse their names, and a table that is created again may too.

@@ -1,9 +1,11 @@
 import { expect, test } from "@jest/globals";
 import { findTable } from "../../src/archive/tables.js";
 import { compareWithSource } from "../../src/capture/compare-source.js";
+import { syncTable } from "../../src/capture/sync.js";
+import type { Engine } from "../../src/rows/engine.js";
 import { multiset, without } from "../fixtures/exact-json.js";
 import { FIXTURE_NAMES } from "../fixtures/fixture.js";
-import { never } from "../support/archive.js";
+import { never, settingsOf } from "../support/archive.js";
 import { useWatcher } from "./watcher.js";
 
 const watch = useWatcher();
@@ -92,6 +94,29 @@ test.each(FIXTURE_NAMES)("%s: every version has its changes, and replays as its 
     expect(without(side("after"), rows)).toEqual([]);
   }
   await t.expectVerified();
+});
+
+// Short of memory, rows go through Parquet once more, and are compared by digest.
+test.each([
+  "every-type",
+  "extreme-floats",
+  "invalid-utf8",
+  "keyless-updates",
+  "legacy-calendar",
+  "maps",
+  "nested-changes",
+  "row-tracking-vectors",
+  "special-floats",
+  "variants",
+])("%s: the way that needs little memory archives the same", async (name) => {
+  const t = watch(name, { key: name in KEYS ? KEYS[name] : ["id"] });
+  const { context } = t.archive;
+  const engine: Engine = Object.create(context.engine);
+  engine.withWorkspace = (signal, work) =>
+    context.engine.withWorkspace(signal, (workspace) => work(Object.assign(workspace, { wasShortOfMemory: true })));
+  await syncTable({ ...context, engine }, settingsOf(t.entry), never);
+  expect(await t.tally()).toBe(CHANGES[name]);
+  await t.expectReplayOf(t.table.snapshots.keys());
 });
 
 // Parquet exports, `verify --source` and the quiet-table fallback all read archived rows back.

@@ -1,17 +1,15 @@
 // One fault at a time, on real processes: outages, a frozen worker, a large commit and SIGTERM.
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { expect, test } from "@jest/globals";
 import { archived, deploy, expectPlainOnce } from "../service/deployment.js";
 import { type Service, until } from "../service/process.js";
 import { CAPTURE_BEGINS, COPY, type Tap } from "../service/tap.js";
 import { afterFile } from "../support/cleanup.js";
 import { startRedis } from "../support/servers.js";
+import { writeLargeTable } from "../writers/writer.js";
 
-const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const says = (service: Service, text: string) =>
   until(`the log says "${text}"`, () => service.logs.some(({ msg }) => msg.includes(text)));
 
@@ -97,8 +95,7 @@ test("a worker stalls past its job lock and another takes the job: each change i
 test("one commit of 300 rows of 1 MB is captured whole, in bounded memory, while /healthz answers", async () => {
   const d = await deploy();
   const path = join(d.folder, "large");
-  const tools = execFileSync(beside("../tools/install.sh"), { encoding: "utf8" }).trim();
-  const written = execFileSync(join(tools, "bin/python"), [beside("../service/write_large_rows.py"), path]);
+  const written = writeLargeTable("large_values", path);
   d.configure({ path, key: "id" });
   const service = d.serve();
   await service.ready();
@@ -111,7 +108,7 @@ test("one commit of 300 rows of 1 MB is captured whole, in bounded memory, while
 
   expect([...health]).toEqual([200]);
   const digests = await d.archive.query("SELECT md5(after ->> 'body') FROM audit.changes ORDER BY key -> 'id'");
-  expect(digests.map(({ md5 }) => md5)).toEqual(JSON.parse(String(written)));
+  expect(digests.map(({ md5 }) => md5)).toEqual(written);
   expect(digests).toHaveLength(300);
   const peakKiB = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${service.child.pid}/status`, "utf8"))![1];
   expect(Number(peakKiB)).toBeLessThan(1.5 * 2 ** 20);

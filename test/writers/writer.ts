@@ -53,6 +53,12 @@ export interface Writer {
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
+/** Writes a table of large_table.py, and gives what that prints. */
+export function writeLargeTable(kind: string, path: string) {
+  const tools = execFileSync(beside("../tools/install.sh"), { encoding: "utf8" }).trim();
+  return JSON.parse(execFileSync(`${tools}/bin/python`, [beside("large_table.py"), kind, path], { encoding: "utf8" }));
+}
+
 export function startWriter(engine: Engine): Writer {
   const tools = execFileSync(beside("../tools/install.sh"), { encoding: "utf8" }).trim();
   const child = spawn(`${tools}/bin/python`, [beside("main.py"), engine]);

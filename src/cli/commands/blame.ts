@@ -75,6 +75,6 @@ async function noSuchRow(
     `No row of ${table.name} has these values${filter.to === undefined ? "" : ` at version ${filter.to}`}.` +
       (last
         ? ` One ${fate} version ${last.version}${last.op === "delete" && last.user_name ? ` by ${last.user_name}` : ""}: see "delta-audit history", or add --at.`
-        : ""),
+        : key.ifNotFound),
   );
 }

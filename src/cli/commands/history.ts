@@ -24,7 +24,7 @@ export async function run(invocation: ListingInvocation & { key: string[] }): Pr
     const filter = withColumns(flagged, invocation, columns);
     const { sql, parameters } = await historyQuery(transaction, table, filter, key);
     const count = await output.changes(pagesOf(transaction, sql, parameters), columns);
-    if (count === 0) process.stderr.write("No archived change matches.\n");
+    if (count === 0) process.stderr.write(`No archived change matches.${key.ifNotFound}\n`);
     note(...key.notes);
     await noteUncertainties(transaction, table, filter);
     await noteErasures(transaction, table);
