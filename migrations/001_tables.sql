@@ -129,18 +129,18 @@ CREATE TABLE archive.changes (
   -- `before` holds only the columns that changed; the others are as in `after`.
   partial boolean NOT NULL,
   salt uuid,
-  key jsonb,
+  -- These two are JSON, kept as text: they are short to parse when read, and a COPY would parse each one.
+  key text,
+  changed_columns text,
   before jsonb,
   after jsonb,
-  -- A JSON array, kept as text since few queries read it and every update would parse it.
-  changed_columns text,
   -- Stands in for the hash of the values once they are erased.
   sealed_hash bytea,
   PRIMARY KEY (batch_id, seq, period)
 ) PARTITION BY LIST (period);
 -- On a hash, since a btree refuses long keys. Like jsonb equality, it takes 1.50 for 1.5. A key of one integer may be
 -- filed by its number instead: neighbours then share a page, which halves the time of a large COPY.
-CREATE INDEX changes_key ON archive.changes (table_id, coalesce(key_number, jsonb_hash(key))) WHERE key IS NOT NULL;
+CREATE INDEX changes_key ON archive.changes (table_id, coalesce(key_number, jsonb_hash(key::jsonb))) WHERE key IS NOT NULL;
 
 -- What `key_number` must be, unless it is null. Captures bring it with them, as this would cost more than it saves.
 CREATE FUNCTION archive.key_number(key jsonb) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE

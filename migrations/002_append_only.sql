@@ -32,8 +32,8 @@ END $$;
 CREATE FUNCTION archive.guard_commit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
   IF (NEW.salt, NEW.sealed_hash) IS DISTINCT FROM (OLD.salt, OLD.sealed_hash) AND archive.is_erasure(OLD.id, 0,
-    coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata), OLD.parameters, OLD.raw)),
-    NEW.sealed_hash, archive.values_hash(NEW.salt, to_jsonb(NEW.user_metadata), NEW.parameters, NEW.raw))
+    coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata)::text, OLD.parameters, OLD.raw)),
+    NEW.sealed_hash, archive.values_hash(NEW.salt, to_jsonb(NEW.user_metadata)::text, NEW.parameters, NEW.raw))
   THEN
     SELECT NEW.salt, NEW.sealed_hash, NEW.user_metadata, NEW.parameters, NEW.raw
     INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;

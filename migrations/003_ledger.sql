@@ -11,14 +11,14 @@ CREATE FUNCTION archive.json_hash(value jsonb) RETURNS bytea LANGUAGE sql STABLE
 RETURN sha256(convert_to(value::text, 'UTF8'));
 
 -- Salted, so that once the values and the salt are erased, the hash does not let anyone guess them.
-CREATE FUNCTION archive.values_hash(salt uuid, a jsonb, b jsonb, c jsonb) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+CREATE FUNCTION archive.values_hash(salt uuid, a text, b jsonb, c jsonb) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
 RETURN sha256(uuid_send(salt) || convert_to(concat(a, E'\n', b, E'\n', c), 'UTF8'));
 
 CREATE FUNCTION archive.commit_hash(c archive.commits) RETURNS bytea LANGUAGE sql STABLE
 RETURN archive.json_hash(jsonb_build_array(
   c.generation, c.version, c.fingerprint, archive.utc_text(c.committed_at), c.operation, c.user_name, c.user_id,
   c.job_id, c.run_id, c.notebook_id, c.cluster_id, c.statement_id, c.metrics, c.renamed,
-  encode(coalesce(c.sealed_hash, archive.values_hash(c.salt, to_jsonb(c.user_metadata), c.parameters, c.raw)), 'hex')));
+  encode(coalesce(c.sealed_hash, archive.values_hash(c.salt, to_jsonb(c.user_metadata)::text, c.parameters, c.raw)), 'hex')));
 
 -- What a ledger entry says of a batch, apart from its rows.
 CREATE FUNCTION archive.batch_detail(b archive.batches, c archive.commits) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$

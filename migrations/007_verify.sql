@@ -51,7 +51,7 @@ BEGIN
     SELECT g.generation, g.first_version, 'generation' FROM archive.generations g WHERE g.table_id = t.id
   ), sealed AS (
     SELECT c.generation, c.version, c.id AS batch_id, 0 AS seq,
-      archive.values_hash(c.salt, to_jsonb(c.user_metadata), c.parameters, c.raw) AS remainder
+      archive.values_hash(c.salt, to_jsonb(c.user_metadata)::text, c.parameters, c.raw) AS remainder
     FROM archive.commits c WHERE c.table_id = t.id AND c.sealed_hash IS NOT NULL
     UNION ALL
     SELECT c.generation, c.version, b.id, x.seq, archive.values_hash(x.salt, x.key, x.before, x.after)
@@ -86,7 +86,7 @@ BEGIN
   FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id
   JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period)
   WHERE c.table_id = t.id
-    AND (x.table_id <> t.id OR x.key_number IS NOT NULL AND x.key_number IS DISTINCT FROM archive.key_number(x.key))
+    AND (x.table_id <> t.id OR x.key_number IS NOT NULL AND x.key_number IS DISTINCT FROM archive.key_number(x.key::jsonb))
   UNION ALL
   SELECT NULL, t.generation, NULL, 'an erasure has no ledger entry'
   WHERE EXISTS (SELECT FROM archive.erasures r WHERE r.table_id = t.id AND r.id NOT IN (SELECT id FROM recorded_erasures))

@@ -145,7 +145,8 @@ BEGIN
           archive.has_form(old, befores) AS was_wanted, archive.has_form(x.after, afters) AS is_wanted
         FROM (
           SELECT * FROM archive.changes
-          WHERE table_id = t.id AND coalesce(key_number, jsonb_hash(key)) = ANY (slots) AND key IS NOT NULL OFFSET 0) x,
+          WHERE table_id = t.id AND coalesce(key_number, jsonb_hash(key::jsonb)) = ANY (slots)
+            AND key IS NOT NULL OFFSET 0) x,
           LATERAL (
             SELECT c.*, seq_offset, is_baseline FROM archive.batches JOIN archive.commits c ON c.id = commit_id
             WHERE batches.id = x.batch_id OFFSET 0) b,
@@ -180,7 +181,7 @@ BEGIN
   RETURN QUERY
   SELECT t.name, c.generation, f.version, f.seq,
     CASE f.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 's' THEN 'snapshot' END,
-    x.key, f.before, f.after,
+    x.key::jsonb, f.before, f.after,
     CASE WHEN f.changed_columns IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(f.changed_columns)) END,
     CASE x.paired_by WHEN 'k' THEN 'key' WHEN 'r' THEN 'row_id' WHEN 'i' THEN 'inferred' END,
     c.committed_at, c.user_name, c.operation

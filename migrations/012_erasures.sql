@@ -156,7 +156,7 @@ END $$;
 -- The changes of a batch that an erasure alters, as it leaves them. A subject goes from each side of a change that
 -- holds it, so whatever added a row and whatever removed it go together.
 CREATE FUNCTION archive.erasure_effect(e archive.erasures, b archive.batches)
-RETURNS TABLE (seq integer, key jsonb, before jsonb, after jsonb) LANGUAGE plpgsql STABLE SET jit = off AS $$
+RETURNS TABLE (seq integer, key text, before jsonb, after jsonb) LANGUAGE plpgsql STABLE SET jit = off AS $$
 DECLARE
   c archive.commits;
   was jsonb := (SELECT definition FROM archive.schemas WHERE id = b.before_schema);
@@ -170,11 +170,11 @@ BEGIN
     became := archive.blanking_plan(became, NULL, old_names);
     IF was IS NULL AND became IS NULL THEN RETURN; END IF;
     RETURN QUERY
-    SELECT x.seq, kept.key, kept.before, kept.after FROM archive.changes x,
-    LATERAL (SELECT archive.blanked(x.key, CASE x.op WHEN 'd' THEN was ELSE became END) AS key,
+    SELECT x.seq, kept.key::text, kept.before, kept.after FROM archive.changes x,
+    LATERAL (SELECT archive.blanked(x.key::jsonb, CASE x.op WHEN 'd' THEN was ELSE became END) AS key,
       archive.blanked(x.before, was) AS before, archive.blanked(x.after, became) AS after OFFSET 0) kept
     WHERE (x.batch_id, x.period) = (b.id, b.period)
-      AND (kept.key, kept.before, kept.after) IS DISTINCT FROM (x.key, x.before, x.after);
+      AND (kept.key, kept.before, kept.after) IS DISTINCT FROM (x.key::jsonb, x.before, x.after);
     RETURN;
   END IF;
 

@@ -3,7 +3,7 @@
 
 -- What an erasure would do to each batch of its table.
 CREATE FUNCTION archive.erasure_effects(e archive.erasures)
-RETURNS TABLE (batch_id bigint, period smallint, commit_id bigint, seq integer, key jsonb, before jsonb, after jsonb)
+RETURNS TABLE (batch_id bigint, period smallint, commit_id bigint, seq integer, key text, before jsonb, after jsonb)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
   SELECT b.id, b.period, b.commit_id, kept.*
@@ -45,12 +45,12 @@ DECLARE
   new_salt uuid := gen_random_uuid();
 BEGIN
   SELECT * INTO STRICT c FROM archive.commits WHERE id = commit_id;
-  own_hash := archive.values_hash(c.salt, to_jsonb(c.user_metadata), c.parameters, c.raw);
+  own_hash := archive.values_hash(c.salt, to_jsonb(c.user_metadata)::text, c.parameters, c.raw);
   IF c.sealed_hash IS NOT NULL AND archive.remainder_of(c.id, 0) IS DISTINCT FROM own_hash THEN
     PERFORM archive.refuse_altered();
   END IF;
   INSERT INTO archive.erased
-  VALUES (erasure, c.id, 0, archive.values_hash(new_salt, to_jsonb(kept_metadata), kept_parameters, kept_raw));
+  VALUES (erasure, c.id, 0, archive.values_hash(new_salt, to_jsonb(kept_metadata)::text, kept_parameters, kept_raw));
   UPDATE archive.commits SET sealed_hash = coalesce(sealed_hash, own_hash),
     (salt, user_metadata, parameters, raw) = (new_salt, kept_metadata, kept_parameters, kept_raw)
   WHERE id = c.id;

@@ -72,7 +72,7 @@ class TupleWriter {
       this.text(); // paired_by
       view.setInt8(this.field(1), this.readInteger() ?? 0); // partial
       this.integer(); // key_number
-      this.text(JSONB_VERSION); // key
+      this.text(); // key
       this.text(JSONB_VERSION); // before
       this.text(JSONB_VERSION); // after
       this.text(); // changed_columns

@@ -25,7 +25,7 @@ export function valuesHash(salt: Text, values: Text[]): Text {
 
 /** The number by which a key of one integer is filed, and null for any other key. */
 export function keyNumber(key: Text): Text {
-  const integer = /^\{"(?:[^"\\]|\\.)*": (-?\d+)\}$/.exec(key ?? "")?.[1];
+  const integer = /^\{"(?:[^"\\]|\\.)*": ?(-?\d+)\}$/.exec(key ?? "")?.[1];
   return integer === undefined ? null : String(BigInt(integer) % BigInt(KEY_NUMBER_MODULUS));
 }
 

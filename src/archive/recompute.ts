@@ -120,12 +120,12 @@ async function viewsAreTrue(transaction: Transaction, table: StoredTable): Promi
     `(SELECT coalesce(sum(('x' || encode(sha256(convert_to(r::text, 'UTF8')), 'hex'))::bit(64)::bigint), 0) FROM (${rows}) r)`;
   const commit = `generation, version, committed_at, operation, user_name, user_id, job_id, run_id, notebook_id,
     cluster_id, statement_id, user_metadata, parameters, metrics, raw, status, gap_reason, inserted, updated, deleted`;
-  const change = "generation, version, committed_at, operation, user_name, key, after";
+  const change = "generation, version, committed_at, operation, user_name, after";
   const [{ same }] = (await transaction.query<{ same: boolean }>(
     `SELECT ${sum(`SELECT ${commit} FROM audit.commits WHERE table_name = $2`)}
        = ${sum(`SELECT ${commit} FROM archive.commits c LEFT JOIN archive.batches b USING (id) WHERE table_id = $1`)}
-     AND ${sum(`SELECT ${change}, seq, left(op, 1), before FROM audit.changes WHERE table_name = $2`)}
-       = ${sum(`SELECT ${change}, seq_offset + seq, op, CASE WHEN partial AND after IS NOT NULL THEN after || before ELSE before END
+     AND ${sum(`SELECT ${change}, key, seq, left(op, 1), before FROM audit.changes WHERE table_name = $2`)}
+       = ${sum(`SELECT ${change}, key::jsonb, seq_offset + seq, op, CASE WHEN partial AND after IS NOT NULL THEN after || before ELSE before END
            FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id
            JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period) WHERE c.table_id = $1`)} AS same`,
     [table.id, table.name],

@@ -41,8 +41,10 @@ export class Comparison {
     const columns = (i: number): string => `${row}.c${i}`;
     if (this.isUnchanged) {
       // A sort key tells values of one type apart exactly, and is far cheaper than their text.
-      const values = this.after.fields.map(({ type }, i) => `${columns(i)}::${stagedType(type)}, 'ASC NULLS LAST'`);
-      return `unhex(sha256(create_sort_key(${values.join(", ")})))`;
+      const values = this.after.fields.map(({ type }, i) => `${columns(i)}::${stagedType(type)}`);
+      // With no string among them, a short key would be a number.
+      const terms = [...values, "''"].map((value) => `${value}, 'ASC NULLS LAST'`);
+      return `unhex(sha256(create_sort_key(${terms.join(", ")})))`;
     }
     return `unhex(sha256(${this.fieldsText(side, columns, this.before, this.after)}))`;
   }

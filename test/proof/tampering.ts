@@ -65,7 +65,7 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ],
   [
     "fake the erasure of a commit's parameters",
-    `UPDATE archive.commits SET sealed_hash = archive.values_hash(salt, to_jsonb(user_metadata), parameters, raw),
+    `UPDATE archive.commits SET sealed_hash = archive.values_hash(salt, to_jsonb(user_metadata)::text, parameters, raw),
        parameters = NULL WHERE version = 8`,
     8,
     /erased with no record/,

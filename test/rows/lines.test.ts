@@ -81,7 +81,7 @@ describe("tuples", () => {
   test("are the same wherever the lines are cut, and each has a salt of its own", async () => {
     const hex = (value: string) => Buffer.from(value).toString("hex");
     const head = ["0020000000000001", "00000003", "4f25", expect.stringMatching(/^[0-9a-f]{32}$/)];
-    const values = ['\x01{"id":-7}', '\x01{"v":"é\\n"}', '\x01{"id":-7,"v":"😀"}', '["v"]'].map(hex);
+    const values = ['{"id":-7}', '\x01{"v":"é\\n"}', '\x01{"id":-7,"v":"😀"}', '["v"]'].map(hex);
     const salts: unknown[] = [];
     await fc.assert(
       fc.asyncProperty(fc.array(fc.nat(lines.length)), async (cuts) => {

@@ -3,8 +3,10 @@ import { beforeAll, expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { canonicalNumber } from "../../src/model/json-text.js";
-import { structOf } from "../../src/model/schema.js";
+import { type DataType, structOf } from "../../src/model/schema.js";
 import { encodeDiff } from "../../src/rows/changes.js";
+import { Comparison } from "../../src/rows/compare.js";
+import { stagedType } from "../../src/rows/staged-types.js";
 import { encode } from "../../src/rows/encode.js";
 import { Engine } from "../../src/rows/engine.js";
 import { createArchive, never, type TestArchive } from "../support/archive.js";
@@ -149,4 +151,27 @@ test("replay widens a float, and narrows it again, to the very number that a cap
   expect(wide.at(-1)).toBe("3.4000000953674316");
   expect(await mismatches(narrow, wide, "float_to_double")).toEqual([]);
   expect(await mismatches(wide, narrow, "double_to_float")).toEqual([]);
+});
+
+const array = (elementType: DataType): DataType => ({ type: "array", elementType });
+const pairOf = (type: DataType) => structOf(["a", "b"].map((name) => ({ name, type })));
+
+test.each<[DataType, string[]]>([
+  ["boolean", ["true", "false"]],
+  ["double", ["0", "5e-324", "'nan'", "'inf'", "'-inf'", "1.7976931348623157e308", "-1.7976931348623157e308"]],
+  ["float", ["0", "1e-45", "'nan'", "'inf'", "'-inf'", "3.4028235e38", "-3.4028235e38"]],
+  ["string", ["''", "'a'", "'A'", "'a '", "chr(1)", "chr(0)", "chr(0) || 'AA=='", "'é'", "chr(1114111)"]],
+  ["binary", ["''", "'\\x00'", "'\\x00\\x00'", "'\\x01'", "'\\x01\\x00'", "'\\x02'", "'\\xFF'"]],
+  [array("string"), ["[]", "[NULL]", "['']", "['', '']", "['', NULL]", "[NULL, '']", "['a', 'b']", "['ab']"]],
+  [array(array("byte")), ["[]", "[[]]", "[NULL]", "[[NULL]]", "[[], []]", "[[0], [1]]", "[[0, 1]]", "[[-128]]"]],
+  [pairOf("byte"), ["{f0: NULL, f1: NULL}", "{f0: 0, f1: NULL}", "{f0: NULL, f1: 0}"]],
+  [array(pairOf("string")), ["[]", "[NULL]", "[{f0: NULL, f1: NULL}]", "[{f0: '', f1: NULL}]", "[NULL, NULL]"]],
+])("rows of two %j have the same digest only if they are equal", async (type, values) => {
+  const schema = pairOf(type);
+  const column = [...values, "NULL"].map((value) => `SELECT (${value})::${stagedType(type)}`).join(" UNION ALL ");
+  const digest = new Comparison(schema, schema, "name").digest("added", "t");
+  const sql = `SELECT count(DISTINCT ${digest})::INTEGER AS n FROM (FROM (${column}) a(c0), (${column}) b(c1), range(2)) t`;
+  expect(await engine.withWorkspace(never, (workspace) => workspace.query(sql))).toEqual([
+    { n: (values.length + 1) ** 2 },
+  ]);
 });
