@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { type Database, openDatabase } from "../../src/archive/database.js";
-import { migrate } from "../../src/archive/migrate.js";
+import { type Database, openDatabase } from "../../src/archive/database/database.js";
+import { migrate } from "../../src/archive/database/migrate.js";
 import { BIN, cleanEnv } from "../../test/support/cli.js";
 import { type Found, type Run, timed } from "./results.js";
 

@@ -1,8 +1,8 @@
 // The archive's rows and the table's, staged so that they can be compared.
-import { reading } from "../archive/cursor.js";
-import { erasedSubjects } from "../archive/erasures.js";
-import { rowsAsOf, schemaAsOf } from "../archive/replay.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { reading } from "../archive/database/cursor.js";
+import { erasedSubjects } from "../archive/erasure/erasures.js";
+import { rowsAsOf, schemaAsOf } from "../archive/questions/replay.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import { fieldIndex, logicalSchema } from "../model/schema.js";
 import type { StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";

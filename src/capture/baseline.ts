@@ -5,10 +5,10 @@ import {
   owedBaseline,
   recordBaselineFailure,
   settleBaselines,
-} from "../archive/baselines.js";
-import { openPeriod, storeBaseline } from "../archive/captures.js";
-import { commitAt, lastCommit, type StoredCommit } from "../archive/commits.js";
-import type { ArchivedTable } from "../archive/tables.js";
+} from "../archive/recording/baselines.js";
+import { openPeriod, storeBaseline } from "../archive/recording/captures.js";
+import { commitAt, lastCommit, type StoredCommit } from "../archive/recording/commits.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError, LossError, toAuditError } from "../model/errors.js";
 import { encodeSnapshot } from "../rows/changes.js";
 import { type CaptureContext, withTimeout } from "./context.js";

@@ -1,7 +1,7 @@
 // One attempt at a run of consecutive versions: stage, encode, store.
-import { openPeriod, storeDiffs } from "../archive/captures.js";
-import type { StoredCommit } from "../archive/commits.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { openPeriod, storeDiffs } from "../archive/recording/captures.js";
+import type { StoredCommit } from "../archive/recording/commits.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
 import { LossError } from "../model/errors.js";
 import { updatedRowsOf } from "../model/history.js";

@@ -1,7 +1,7 @@
-import { recordFailure } from "../archive/captures.js";
-import { commitsOf, type StoredCommit } from "../archive/commits.js";
-import { type RecordedGap, recordGaps } from "../archive/history.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { recordFailure } from "../archive/recording/captures.js";
+import { commitsOf, type StoredCommit } from "../archive/recording/commits.js";
+import { type RecordedGap, recordGaps } from "../archive/recording/history.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import type { Batch } from "../model/changes.js";
 import { type AuditError, LossError, toAuditError } from "../model/errors.js";
 import { captureRun } from "./capture-run.js";

@@ -1,8 +1,8 @@
 // `verify --source`: whether replaying the archive gives the rows that the table itself has.
 import { isDeepStrictEqual } from "node:util";
-import { commitAt, commitsOf, lastCommit } from "../archive/commits.js";
-import { masksStoredWith } from "../archive/mask-changes.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { commitAt, commitsOf, lastCommit } from "../archive/recording/commits.js";
+import { masksStoredWith } from "../archive/recording/mask-changes.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
 import { logicalSchema } from "../model/schema.js";
 import { Comparison, type Side } from "../rows/compare.js";

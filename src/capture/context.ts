@@ -1,4 +1,4 @@
-import type { Database } from "../archive/database.js";
+import type { Database } from "../archive/database/database.js";
 import type { Sources } from "../model/source.js";
 import type { Telemetry } from "../model/telemetry.js";
 import type { Engine } from "../rows/engine.js";

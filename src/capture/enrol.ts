@@ -1,7 +1,7 @@
 // From the config's entries to enrolled tables: patterns are expanded, and settings are checked against each table.
 import { isDeepStrictEqual } from "node:util";
-import { recordCoverage } from "../archive/coverage.js";
-import { type ArchivedTable, archivedSchemas, findTable, renamesOf, saveTable } from "../archive/tables.js";
+import { recordCoverage } from "../archive/recording/coverage.js";
+import { type ArchivedTable, archivedSchemas, findTable, renamesOf, saveTable } from "../archive/recording/tables.js";
 import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
 import { columnPaths, Masks, matchesPattern, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";

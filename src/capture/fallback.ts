@@ -1,10 +1,10 @@
 // The quiet-table trap: once a table's last commit is older than its file retention, the next commit makes a warehouse
 // refuse time travel to it at once. The archive knows that version's rows too, so the diff is made against those.
 import { isDeepStrictEqual } from "node:util";
-import { commitsOf, type StoredCommit } from "../archive/commits.js";
-import { PostgresError } from "../archive/database.js";
-import { masksStoredWith } from "../archive/mask-changes.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { commitsOf, type StoredCommit } from "../archive/recording/commits.js";
+import { PostgresError } from "../archive/database/database.js";
+import { masksStoredWith } from "../archive/recording/mask-changes.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError, LossError } from "../model/errors.js";
 import { renameOf } from "../model/history.js";
 import { columnPaths } from "../model/masks.js";

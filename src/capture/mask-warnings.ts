@@ -1,6 +1,6 @@
 // Changes after which values that were kept out of the archive may be stored. Refusing them would lose versions.
-import { erasuresOf } from "../archive/erasures.js";
-import { type ArchivedTable, maskedAt, renamesOf } from "../archive/tables.js";
+import { erasuresOf } from "../archive/erasure/erasures.js";
+import { type ArchivedTable, maskedAt, renamesOf } from "../archive/recording/tables.js";
 import { columnPaths, Masks } from "../model/masks.js";
 import type { Schema } from "../model/schema.js";
 import type { TableSettings } from "../model/settings.js";

@@ -1,6 +1,6 @@
 // A name that is pointed at another location or source must still mean the same table.
-import { lastCommit } from "../archive/commits.js";
-import type { ArchivedTable } from "../archive/tables.js";
+import { lastCommit } from "../archive/recording/commits.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
 import { tableIdIn } from "../model/history.js";
 import { locationKey, type TableSettings } from "../model/settings.js";

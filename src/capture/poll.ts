@@ -1,7 +1,7 @@
-import { firstUnreadVersion, lastCommit } from "../archive/commits.js";
-import { betweenErasures } from "../archive/erasures.js";
-import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/history.js";
-import { type ArchivedTable, recordPoll, renamesOf, saveDescription, tableById } from "../archive/tables.js";
+import { firstUnreadVersion, lastCommit } from "../archive/recording/commits.js";
+import { betweenErasures } from "../archive/erasure/erasures.js";
+import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/recording/history.js";
+import { type ArchivedTable, recordPoll, renamesOf, saveDescription, tableById } from "../archive/recording/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { warnOfLostColumns } from "./mask-warnings.js";

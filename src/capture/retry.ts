@@ -1,7 +1,7 @@
 // `retry`: gaps and pending versions are tried now, whatever their back-off.
-import { commitsOf, countDropped, countPending } from "../archive/commits.js";
-import type { ArchivedTable } from "../archive/tables.js";
-import { waiveRescue } from "../archive/vacuum-safety.js";
+import { commitsOf, countDropped, countPending } from "../archive/recording/commits.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
+import { waiveRescue } from "../archive/service/vacuum-safety.js";
 import { AuditError, LossError } from "../model/errors.js";
 import { takeBaselines } from "./baseline.js";
 import { capture, LONGEST_RUN } from "./capture.js";

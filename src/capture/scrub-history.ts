@@ -1,6 +1,6 @@
-import type { Queryable } from "../archive/database.js";
-import { erasuresOf } from "../archive/erasures.js";
-import { type ArchivedTable, renamesOf } from "../archive/tables.js";
+import type { Queryable } from "../archive/database/database.js";
+import { erasuresOf } from "../archive/erasure/erasures.js";
+import { type ArchivedTable, renamesOf } from "../archive/recording/tables.js";
 import { type HistoryEntry, renameOf } from "../model/history.js";
 import { Masks } from "../model/masks.js";
 import { Predicates, scrubCommit } from "../model/scrub.js";

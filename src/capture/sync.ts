@@ -1,6 +1,6 @@
 // `sync`: the service's poll and capture, in a loop with no queue.
-import { commitsOf, countPending } from "../archive/commits.js";
-import type { RecordedGap } from "../archive/history.js";
+import { commitsOf, countPending } from "../archive/recording/commits.js";
+import type { RecordedGap } from "../archive/recording/history.js";
 import { type AuditError, LossError, toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
 import type { ChangeCounts } from "../model/telemetry.js";

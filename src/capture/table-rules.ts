@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
-import { erasuresOf } from "../archive/erasures.js";
-import { type ArchivedTable, renamesOf } from "../archive/tables.js";
+import { erasuresOf } from "../archive/erasure/erasures.js";
+import { type ArchivedTable, renamesOf } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
 import { Masks, type Rename, renamesBetween } from "../model/masks.js";
 import { fieldIndex, nesting, sameName, type Schema } from "../model/schema.js";

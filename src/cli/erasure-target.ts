@@ -1,9 +1,9 @@
 // From `erase`'s flags to what it is to remove.
-import { ColumnHistory } from "../archive/columns.js";
-import type { Queryable } from "../archive/database.js";
-import type { ErasureTarget } from "../archive/erase.js";
-import { erasuresOf } from "../archive/erasures.js";
-import { type ArchivedTable, archivedSchemas, renamesOf } from "../archive/tables.js";
+import { ColumnHistory } from "../archive/questions/columns.js";
+import type { Queryable } from "../archive/database/database.js";
+import type { ErasureTarget } from "../archive/erasure/erase.js";
+import { erasuresOf } from "../archive/erasure/erasures.js";
+import { type ArchivedTable, archivedSchemas, renamesOf } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
 import { columnPaths, Masks } from "../model/masks.js";
 import { type DataType, HASHED, REDACTED, sameName } from "../model/schema.js";

@@ -1,8 +1,8 @@
-import type { ColumnHistory } from "../archive/columns.js";
-import type { Queryable } from "../archive/database.js";
-import type { ListedTable, ListingFilter } from "../archive/listings.js";
-import { hasErasures } from "../archive/questions.js";
-import { uncertainties, unpairedVersions, unseenCommits, unseenText } from "../archive/uncertainties.js";
+import type { ColumnHistory } from "../archive/questions/columns.js";
+import type { Queryable } from "../archive/database/database.js";
+import type { ListedTable, ListingFilter } from "../archive/questions/listings.js";
+import { hasErasures } from "../archive/questions/questions.js";
+import { uncertainties, unpairedVersions, unseenCommits, unseenText } from "../archive/questions/uncertainties.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
 import { counted, versionRange } from "../report/terminal.js";

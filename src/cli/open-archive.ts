@@ -1,6 +1,6 @@
-import { reading } from "../archive/cursor.js";
-import { type Database, openDatabase, type Transaction } from "../archive/database.js";
-import { assertMigrated } from "../archive/migrate.js";
+import { reading } from "../archive/database/cursor.js";
+import { type Database, openDatabase, type Transaction } from "../archive/database/database.js";
+import { assertMigrated } from "../archive/database/migrate.js";
 import { readEnvironment } from "../config/environment.js";
 
 interface ArchiveFlags {

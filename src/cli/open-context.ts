@@ -1,4 +1,4 @@
-import type { Database } from "../archive/database.js";
+import type { Database } from "../archive/database/database.js";
 import type { CaptureContext } from "../capture/context.js";
 import { readEnvironment } from "../config/environment.js";
 import type { Telemetry } from "../model/telemetry.js";

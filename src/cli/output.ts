@@ -1,10 +1,10 @@
 // Where an answer goes, and in which format.
 import { extname } from "node:path";
 import type { Writable } from "node:stream";
-import type { ColumnHistory } from "../archive/columns.js";
-import { reading } from "../archive/cursor.js";
-import type { Transaction } from "../archive/database.js";
-import { assertMigrated } from "../archive/migrate.js";
+import type { ColumnHistory } from "../archive/questions/columns.js";
+import { reading } from "../archive/database/cursor.js";
+import type { Transaction } from "../archive/database/database.js";
+import { assertMigrated } from "../archive/database/migrate.js";
 import { readEnvironment } from "../config/environment.js";
 import { AuditError, codeOf } from "../model/errors.js";
 import type { Workspace } from "../model/workspace.js";

@@ -1,6 +1,6 @@
-import type { Queryable } from "../archive/database.js";
-import type { ListedTable } from "../archive/listings.js";
-import { type Point, pointAt } from "../archive/questions.js";
+import type { Queryable } from "../archive/database/database.js";
+import type { ListedTable } from "../archive/questions/listings.js";
+import { type Point, pointAt } from "../archive/questions/questions.js";
 import type { When } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
 import { note } from "./output.js";

@@ -1,7 +1,7 @@
 // From `--key a=1` to the arguments of `audit.row_history`.
 import { createHmac } from "node:crypto";
-import { type ColumnHistory, maskKeyCheckOf } from "../archive/columns.js";
-import type { Queryable } from "../archive/database.js";
+import { type ColumnHistory, maskKeyCheckOf } from "../archive/questions/columns.js";
+import type { Queryable } from "../archive/database/database.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
 import { type DataType, decimalOf, HASHED, REDACTED, sameName } from "../model/schema.js";

@@ -1,12 +1,18 @@
 // The service's own run of `verify` and `receipt`.
 import type { KeyObject } from "node:crypto";
-import { reading } from "../archive/cursor.js";
-import type { Database } from "../archive/database.js";
-import { tableNames } from "../archive/listings.js";
-import { assertSignedBy, fingerprintOf, issueReceipt, type LedgerHead, parseReceipt } from "../archive/receipt.js";
-import { recomputeChain, storedTables } from "../archive/recompute-chain.js";
-import { lastGoodReceipt, recordVerifyRun } from "../archive/verify-runs.js";
-import { describeProblem, verifyTable } from "../archive/verify.js";
+import { reading } from "../archive/database/cursor.js";
+import type { Database } from "../archive/database/database.js";
+import { tableNames } from "../archive/questions/listings.js";
+import {
+  assertSignedBy,
+  fingerprintOf,
+  issueReceipt,
+  type LedgerHead,
+  parseReceipt,
+} from "../archive/proof/receipt.js";
+import { recomputeChain, storedTables } from "../archive/proof/recompute-chain.js";
+import { lastGoodReceipt, recordVerifyRun } from "../archive/proof/verify-runs.js";
+import { describeProblem, verifyTable } from "../archive/proof/verify.js";
 import type { CaptureContext } from "../capture/context.js";
 import { toAuditError } from "../model/errors.js";
 import type { VerifySettings } from "../model/settings.js";

@@ -1,7 +1,7 @@
 // The files that receipts are made and checked with.
 import { createPrivateKey, createPublicKey, type KeyObject } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { assertSignedBy, parseReceipt, type Receipt } from "../archive/receipt.js";
+import { assertSignedBy, parseReceipt, type Receipt } from "../archive/proof/receipt.js";
 import { variable } from "../config/environment.js";
 import { AuditError, codeOf, messageOf } from "../model/errors.js";
 

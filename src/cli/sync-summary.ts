@@ -1,4 +1,4 @@
-import type { RecordedGap } from "../archive/history.js";
+import type { RecordedGap } from "../archive/recording/history.js";
 import type { SyncOutcome } from "../capture/sync.js";
 import { counted, plain, versionRange } from "../report/terminal.js";
 

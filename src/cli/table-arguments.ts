@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Queryable } from "../archive/database.js";
-import { findTable } from "../archive/tables.js";
+import type { Queryable } from "../archive/database/database.js";
+import { findTable } from "../archive/recording/tables.js";
 import type { Config } from "../config/load.js";
 import { tableSettings } from "../config/settings.js";
 import { AuditError } from "../model/errors.js";

@@ -1,5 +1,5 @@
-import type { Database } from "../archive/database.js";
-import { findTable } from "../archive/tables.js";
+import type { Database } from "../archive/database/database.js";
+import { findTable } from "../archive/recording/tables.js";
 import { compareWithSource, type SourceComparison } from "../capture/compare-source.js";
 import { toAuditError } from "../model/errors.js";
 import { silentTelemetry } from "../model/telemetry.js";

@@ -1,8 +1,8 @@
 // Metrics that are read from Postgres at each scrape, so that they survive restarts and agree between replicas.
 import { Gauge, Registry } from "prom-client";
-import type { Queryable } from "../archive/database.js";
-import { archiveGauges, type TableGauges, tableGauges, vanishedTables } from "../archive/gauges.js";
-import { lastVerifyRun } from "../archive/verify-runs.js";
+import type { Queryable } from "../archive/database/database.js";
+import { archiveGauges, type TableGauges, tableGauges, vanishedTables } from "../archive/service/gauges.js";
+import { lastVerifyRun } from "../archive/proof/verify-runs.js";
 import { ERROR_KINDS, needsAPerson } from "../model/errors.js";
 
 const PER_TABLE: Record<Exclude<keyof TableGauges, "table">, [name: string, help: string]> = {

@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import type { ColumnHistory } from "../archive/columns.js";
+import type { ColumnHistory } from "../archive/questions/columns.js";
 import { type Cell, cellReader, recordsOf, type TextRecord } from "./change.js";
 import type { Pages } from "./listing.js";
 import { type Paint, plain, write } from "./terminal.js";

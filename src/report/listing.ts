@@ -1,6 +1,6 @@
 import type { Writable } from "node:stream";
 import stringWidth from "string-width";
-import type { TextColumn, TextRows } from "../archive/database.js";
+import type { TextColumn, TextRows } from "../archive/database/database.js";
 import { type Paint, plain, write } from "./terminal.js";
 import { asCell, asJson, isNumber } from "./values.js";
 

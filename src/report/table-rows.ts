@@ -1,6 +1,6 @@
 // A table's own rows, which arrive as JSON text in the row encoding.
 import type { Writable } from "node:stream";
-import type { TextRows } from "../archive/database.js";
+import type { TextRows } from "../archive/database/database.js";
 import { type DataType, decimalOf, type Schema } from "../model/schema.js";
 import { jsonMembers } from "../model/json-members.js";
 import { plain, write } from "./terminal.js";

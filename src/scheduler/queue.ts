@@ -1,7 +1,7 @@
 // The BullMQ queue. A job is nothing but its id, which names rows in Postgres, so Redis can lose any part of one.
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
-import type { Job } from "../archive/backlog.js";
+import type { Job } from "../archive/service/backlog.js";
 import { openRedis, redisFailure } from "./redis.js";
 
 export const QUEUE_NAME = "captures";

@@ -1,6 +1,6 @@
 // Makes the queue hold what Postgres says is due. Nothing else enqueues, so a job that vanishes is only late.
-import { type DueJob, dueJobs } from "../archive/backlog.js";
-import type { Queryable } from "../archive/database.js";
+import { type DueJob, dueJobs } from "../archive/service/backlog.js";
+import type { Queryable } from "../archive/database/database.js";
 import { type CaptureQueue, jobId } from "./queue.js";
 import { WarehouseTurns } from "./warehouse-turns.js";
 

@@ -1,7 +1,7 @@
 // The scheduler role. It keeps nothing that matters in memory, so any number can run, and any can be killed.
 import { createHash } from "node:crypto";
-import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/leases.js";
-import { confirmConfig, hasOtherConfig, saveConfig, type Watch, watchedSchedules } from "../archive/watches.js";
+import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/service/leases.js";
+import { confirmConfig, hasOtherConfig, saveConfig, type Watch, watchedSchedules } from "../archive/service/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { retryDelaySeconds } from "../capture/retry-policy.js";

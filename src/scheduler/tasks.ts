@@ -1,10 +1,10 @@
 // What the scheduler does with a watch that is due.
-import { retryLostBaseline } from "../archive/baselines.js";
-import type { RecordedGap } from "../archive/history.js";
-import { type Lease, recordEnrolment } from "../archive/leases.js";
-import { recordCoverage, endStrayCoverage } from "../archive/coverage.js";
-import { endBackOff, findTable, recordPoll } from "../archive/tables.js";
-import { lockWatches, saveMatches, yieldToRival } from "../archive/watches.js";
+import { retryLostBaseline } from "../archive/recording/baselines.js";
+import type { RecordedGap } from "../archive/recording/history.js";
+import { type Lease, recordEnrolment } from "../archive/service/leases.js";
+import { recordCoverage, endStrayCoverage } from "../archive/recording/coverage.js";
+import { endBackOff, findTable, recordPoll } from "../archive/recording/tables.js";
+import { lockWatches, saveMatches, yieldToRival } from "../archive/service/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { discover, enrol } from "../capture/enrol.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";

@@ -1,5 +1,5 @@
 // Caps the jobs of each warehouse in the queue, so that more workers don't mean more statements on it.
-import type { DueJob } from "../archive/backlog.js";
+import type { DueJob } from "../archive/service/backlog.js";
 
 type Candidate = Pick<DueJob, "tableId" | "warehouse">;
 

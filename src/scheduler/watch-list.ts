@@ -1,7 +1,7 @@
 // From a service's config, and what its patterns last matched, to the list of what it watches.
-import type { Transaction } from "../archive/database.js";
-import { recordUnwatched, type Unwatched, VANISHED } from "../archive/coverage.js";
-import { lockWatches, replaceWatches, type Watch } from "../archive/watches.js";
+import type { Transaction } from "../archive/database/database.js";
+import { recordUnwatched, type Unwatched, VANISHED } from "../archive/recording/coverage.js";
+import { lockWatches, replaceWatches, type Watch } from "../archive/service/watches.js";
 import { resolveEntries } from "../capture/enrol.js";
 import { matchesPattern } from "../model/masks.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { findTable } from "../../src/archive/tables.js";
+import { findTable } from "../../src/archive/recording/tables.js";
 import { compareWithSource } from "../../src/capture/compare-source.js";
 import { syncTable } from "../../src/capture/sync.js";
 import type { Engine } from "../../src/rows/engine.js";

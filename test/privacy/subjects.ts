@@ -2,11 +2,11 @@
 import { createHmac } from "node:crypto";
 import { join } from "node:path";
 import { beforeAll, expect } from "@jest/globals";
-import { reading } from "../../src/archive/cursor.js";
-import { erase } from "../../src/archive/erase.js";
-import { storedTables } from "../../src/archive/recompute-chain.js";
-import { recomputeTable } from "../../src/archive/recompute.js";
-import { findTable } from "../../src/archive/tables.js";
+import { reading } from "../../src/archive/database/cursor.js";
+import { erase } from "../../src/archive/erasure/erase.js";
+import { storedTables } from "../../src/archive/proof/recompute-chain.js";
+import { recomputeTable } from "../../src/archive/proof/recompute.js";
+import { findTable } from "../../src/archive/recording/tables.js";
 import { compareWithSource } from "../../src/capture/compare-source.js";
 import { syncTable } from "../../src/capture/sync.js";
 import { columnTarget, subjectTarget } from "../../src/cli/erasure-target.js";

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from "@jest/globals";
-import type { LedgerHead } from "../../src/archive/receipt.js";
-import { storedTables } from "../../src/archive/recompute-chain.js";
-import { recomputeTable } from "../../src/archive/recompute.js";
-import { verifyTable } from "../../src/archive/verify.js";
+import type { LedgerHead } from "../../src/archive/proof/receipt.js";
+import { storedTables } from "../../src/archive/proof/recompute-chain.js";
+import { recomputeTable } from "../../src/archive/proof/recompute.js";
+import { verifyTable } from "../../src/archive/proof/verify.js";
 import { type Guarded, useGuarded } from "../privacy/subjects.js";
 import { SEEN_ALONE, SEEN_BY_RECEIPT } from "./tampering.js";
 

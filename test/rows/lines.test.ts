@@ -6,7 +6,7 @@ import { buffer, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { changeTuples } from "../../src/archive/change-tuples.js";
+import { changeTuples } from "../../src/archive/recording/change-tuples.js";
 import { AuditError } from "../../src/model/errors.js";
 import { Engine } from "../../src/rows/engine.js";
 import { GrowingFile } from "../../src/rows/growing-file.js";

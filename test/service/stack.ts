@@ -2,7 +2,7 @@
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { openPostgres } from "../../src/archive/postgres.js";
+import { openPostgres } from "../../src/archive/database/postgres.js";
 import { startPostgres, startRedis } from "../support/servers.js";
 import { type Service, spawnService } from "./process.js";
 

@@ -1,8 +1,8 @@
 // The Nth call to the table's store or to the archive fails, for every N in a capture and in a baseline.
 import { randomUUID } from "node:crypto";
 import { expect, test } from "@jest/globals";
-import { commitsOf } from "../../src/archive/commits.js";
-import type { Database } from "../../src/archive/database.js";
+import { commitsOf } from "../../src/archive/recording/commits.js";
+import type { Database } from "../../src/archive/database/database.js";
 import { takeBaselines } from "../../src/capture/baseline.js";
 import { capture } from "../../src/capture/capture.js";
 import type { CaptureContext } from "../../src/capture/context.js";

@@ -5,7 +5,7 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { Redis } from "ioredis";
-import { erase } from "../../src/archive/erase.js";
+import { erase } from "../../src/archive/erasure/erase.js";
 import { subjectTarget } from "../../src/cli/erasure-target.js";
 import { guard, type Guarded, MASK_KEY, PATIENTS, QUOKKA } from "../privacy/subjects.js";
 import { spawnService, until } from "../service/process.js";

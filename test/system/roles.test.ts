@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "@jest/globals";
-import { openPostgres } from "../../src/archive/postgres.js";
+import { openPostgres } from "../../src/archive/database/postgres.js";
 import { Fixture } from "../fixtures/fixture.js";
 import { createDatabase } from "../support/archive.js";
 import { afterFile, scratchFolder } from "../support/cleanup.js";

@@ -2,9 +2,9 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { commitsOf } from "../../src/archive/commits.js";
-import { recordGaps } from "../../src/archive/history.js";
-import { findTable } from "../../src/archive/tables.js";
+import { commitsOf } from "../../src/archive/recording/commits.js";
+import { recordGaps } from "../../src/archive/recording/history.js";
+import { findTable } from "../../src/archive/recording/tables.js";
 import { useWatcher, type Watched } from "../capture/watcher.js";
 import { until } from "../service/process.js";
 import { createDatabase } from "../support/archive.js";

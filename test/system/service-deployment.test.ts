@@ -7,7 +7,7 @@ import { Fixture } from "../fixtures/fixture.js";
 import { EVERY_SECOND, serve } from "../service/deployment.js";
 import { until } from "../service/process.js";
 import { PASSWORD, startSecured } from "../service/secured.js";
-import { openPostgres } from "../../src/archive/postgres.js";
+import { openPostgres } from "../../src/archive/database/postgres.js";
 import { afterFile, scratchFolder } from "../support/cleanup.js";
 import { runCli } from "../support/cli.js";
 

@@ -4,7 +4,7 @@ import { generateKeyPairSync } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
-import { lastVerifyRun } from "../../src/archive/verify-runs.js";
+import { lastVerifyRun } from "../../src/archive/proof/verify-runs.js";
 import { runScheduledVerify } from "../../src/cli/scheduled-verify.js";
 import { guard, type Guarded, MASK_KEY, PATIENTS } from "../privacy/subjects.js";
 import { EDIT_A_VALUE, REBUILD } from "../proof/tampering.js";

@@ -1,6 +1,6 @@
-import { ColumnHistory } from "../../archive/columns.js";
-import { listedTable } from "../../archive/listings.js";
-import { rowsAsOf } from "../../archive/replay.js";
+import { ColumnHistory } from "../../archive/questions/columns.js";
+import { listedTable } from "../../archive/questions/listings.js";
+import { rowsAsOf } from "../../archive/questions/replay.js";
 import { parseWhen } from "../../config/when.js";
 import { asCells, writeRowsJsonl } from "../../report/table-rows.js";
 import type { Invocation } from "../dispatch.js";

@@ -1,8 +1,8 @@
-import { ColumnHistory } from "../../archive/columns.js";
-import { blameQuery } from "../../archive/questions.js";
-import { historyQuery, listedTable } from "../../archive/listings.js";
-import type { Queryable, TextRows } from "../../archive/database.js";
-import type { ListedTable, ListingFilter } from "../../archive/listings.js";
+import { ColumnHistory } from "../../archive/questions/columns.js";
+import { blameQuery } from "../../archive/questions/questions.js";
+import { historyQuery, listedTable } from "../../archive/questions/listings.js";
+import type { Queryable, TextRows } from "../../archive/database/database.js";
+import type { ListedTable, ListingFilter } from "../../archive/questions/listings.js";
 import { readEnvironment } from "../../config/environment.js";
 import { parseWhen } from "../../config/when.js";
 import { AuditError } from "../../model/errors.js";

@@ -1,7 +1,7 @@
 import pMap from "p-map";
-import { type Database, openDatabase } from "../../archive/database.js";
-import { missingMigrations } from "../../archive/migrate.js";
-import { allTables, findTable } from "../../archive/tables.js";
+import { type Database, openDatabase } from "../../archive/database/database.js";
+import { missingMigrations } from "../../archive/database/migrate.js";
+import { allTables, findTable } from "../../archive/recording/tables.js";
 import { expand } from "../../capture/enrol.js";
 import { readEnvironment } from "../../config/environment.js";
 import { loadConfig } from "../../config/load.js";

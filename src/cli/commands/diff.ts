@@ -1,8 +1,8 @@
-import { ColumnHistory } from "../../archive/columns.js";
-import { pagesOf } from "../../archive/cursor.js";
-import { listedTable } from "../../archive/listings.js";
-import { diffQuery } from "../../archive/questions.js";
-import { uncertainties } from "../../archive/uncertainties.js";
+import { ColumnHistory } from "../../archive/questions/columns.js";
+import { pagesOf } from "../../archive/database/cursor.js";
+import { listedTable } from "../../archive/questions/listings.js";
+import { diffQuery } from "../../archive/questions/questions.js";
+import { uncertainties } from "../../archive/questions/uncertainties.js";
 import { parseWhen } from "../../config/when.js";
 import { containsType, REDACTED } from "../../model/schema.js";
 import type { Invocation } from "../dispatch.js";

@@ -1,7 +1,7 @@
-import { erase, type ErasureSummary } from "../../archive/erase.js";
-import { listedTable } from "../../archive/listings.js";
-import { assertMigrated } from "../../archive/migrate.js";
-import { findTable } from "../../archive/tables.js";
+import { erase, type ErasureSummary } from "../../archive/erasure/erase.js";
+import { listedTable } from "../../archive/questions/listings.js";
+import { assertMigrated } from "../../archive/database/migrate.js";
+import { findTable } from "../../archive/recording/tables.js";
 import { readEnvironment } from "../../config/environment.js";
 import { AuditError } from "../../model/errors.js";
 import { counted, plain, versionRange } from "../../report/terminal.js";

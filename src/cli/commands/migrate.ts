@@ -1,4 +1,4 @@
-import { migrate } from "../../archive/migrate.js";
+import { migrate } from "../../archive/database/migrate.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
 import { withDatabase } from "../open-archive.js";

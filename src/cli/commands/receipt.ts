@@ -1,6 +1,6 @@
-import { listedTable, tableNames } from "../../archive/listings.js";
-import { issueReceipt, type LedgerHead } from "../../archive/receipt.js";
-import { describeProblem, verifyTable } from "../../archive/verify.js";
+import { listedTable, tableNames } from "../../archive/questions/listings.js";
+import { issueReceipt, type LedgerHead } from "../../archive/proof/receipt.js";
+import { describeProblem, verifyTable } from "../../archive/proof/verify.js";
 import { AuditError } from "../../model/errors.js";
 import { counted, plain } from "../../report/terminal.js";
 import { writeObject } from "../../sources/storage/stores/write-object.js";

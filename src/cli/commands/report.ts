@@ -1,6 +1,6 @@
-import { pagesOf } from "../../archive/cursor.js";
-import { currentUser, type Evidence, gatherEvidence, watchesOf } from "../../archive/evidence.js";
-import { listedTable, type ListingFilter, tableNames } from "../../archive/listings.js";
+import { pagesOf } from "../../archive/database/cursor.js";
+import { currentUser, type Evidence, gatherEvidence, watchesOf } from "../../archive/questions/evidence.js";
+import { listedTable, type ListingFilter, tableNames } from "../../archive/questions/listings.js";
 import { AuditError } from "../../model/errors.js";
 import { writeReport } from "../../report/html/document.js";
 import { writeTextFile } from "../../report/output-file.js";

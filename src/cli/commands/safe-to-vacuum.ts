@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type AtRisk, atRisk } from "../../archive/vacuum-safety.js";
+import { type AtRisk, atRisk } from "../../archive/service/vacuum-safety.js";
 import { poll } from "../../capture/poll.js";
 import { parseDuration } from "../../config/units.js";
 import { AuditError } from "../../model/errors.js";

@@ -1,5 +1,5 @@
-import { recordGaps } from "../../archive/history.js";
-import { waiveRescue } from "../../archive/vacuum-safety.js";
+import { recordGaps } from "../../archive/recording/history.js";
+import { waiveRescue } from "../../archive/service/vacuum-safety.js";
 import { AuditError } from "../../model/errors.js";
 import { counted, plain, versionRange } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";

@@ -1,5 +1,5 @@
-import { pagesOf } from "../../archive/cursor.js";
-import { PostgresError } from "../../archive/database.js";
+import { pagesOf } from "../../archive/database/cursor.js";
+import { PostgresError } from "../../archive/database/database.js";
 import { AuditError } from "../../model/errors.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";

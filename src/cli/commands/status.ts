@@ -1,6 +1,6 @@
-import { pagesOf } from "../../archive/cursor.js";
-import { listedTable, statusQuery } from "../../archive/listings.js";
-import { unarchived } from "../../archive/coverage.js";
+import { pagesOf } from "../../archive/database/cursor.js";
+import { listedTable, statusQuery } from "../../archive/questions/listings.js";
+import { unarchived } from "../../archive/recording/coverage.js";
 import { AuditError } from "../../model/errors.js";
 import { sameName } from "../../model/schema.js";
 import { type Format, writeListing } from "../../report/listing.js";

@@ -1,5 +1,5 @@
-import { migrate } from "../../archive/migrate.js";
-import { recordCoverage } from "../../archive/coverage.js";
+import { migrate } from "../../archive/database/migrate.js";
+import { recordCoverage } from "../../archive/recording/coverage.js";
 import { expand } from "../../capture/enrol.js";
 import { type SyncOutcome, syncTable } from "../../capture/sync.js";
 import { AuditError } from "../../model/errors.js";

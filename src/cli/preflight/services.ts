@@ -1,6 +1,6 @@
-import { accessOf } from "../../archive/access.js";
-import type { Database } from "../../archive/database.js";
-import { assertSuitable, missingMigrations } from "../../archive/migrate.js";
+import { accessOf } from "../../archive/database/access.js";
+import type { Database } from "../../archive/database/database.js";
+import { assertSuitable, missingMigrations } from "../../archive/database/migrate.js";
 import { variable } from "../../config/environment.js";
 import { CaptureQueue } from "../../scheduler/queue.js";
 import { queueAddress } from "../service-environment.js";

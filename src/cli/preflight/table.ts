@@ -1,4 +1,4 @@
-import type { ArchivedTable } from "../../archive/tables.js";
+import type { ArchivedTable } from "../../archive/recording/tables.js";
 import { type CaptureContext, withTimeout } from "../../capture/context.js";
 import { vet } from "../../capture/enrol.js";
 import { weakMasks } from "../../capture/mask-warnings.js";

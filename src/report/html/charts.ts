@@ -1,4 +1,4 @@
-import type { Evidence, VersionRun } from "../../archive/evidence.js";
+import type { Evidence, VersionRun } from "../../archive/questions/evidence.js";
 import { versionRange } from "../terminal.js";
 import { type Content, type Markup, markup, number } from "./markup.js";
 

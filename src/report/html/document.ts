@@ -1,8 +1,8 @@
 // The evidence report: one HTML file that loads nothing.
 import { createHash } from "node:crypto";
 import type { Writable } from "node:stream";
-import type { Evidence, Watch } from "../../archive/evidence.js";
-import type { Query } from "../../archive/listings.js";
+import type { Evidence, Watch } from "../../archive/questions/evidence.js";
+import type { Query } from "../../archive/questions/listings.js";
 import type { Pages } from "../listing.js";
 import { counted, write } from "../terminal.js";
 import { SCRIPT, STYLE } from "./assets.js";

@@ -1,6 +1,13 @@
 // What the report says of one table, apart from its changed rows.
-import type { CommitSummary, Counts, Evidence, LedgerEvent, VersionRun, Watch } from "../../archive/evidence.js";
-import { unseenText } from "../../archive/uncertainties.js";
+import type {
+  CommitSummary,
+  Counts,
+  Evidence,
+  LedgerEvent,
+  VersionRun,
+  Watch,
+} from "../../archive/questions/evidence.js";
+import { unseenText } from "../../archive/questions/uncertainties.js";
 import { schemaChanges } from "../schema-changes.js";
 import { counted, versionRange } from "../terminal.js";
 import { activityChart, coverageStrip } from "./charts.js";

@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { mkdir, realpath, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { PGlite, type Transaction as PGliteTransaction, types } from "@electric-sql/pglite";
+import { AuditError, messageOf } from "../../model/errors.js";
+import { COPY_HEADER, COPY_TRAILER, type Database, fromPostgres, type Transaction } from "./database.js";
+import { lockDirectory } from "./directory-lock.js";
+
+// V8 would recompile most of Postgres as it starts, which takes more time than a short command. Hot code still is.
+setFlagsFromString("--wasm-tiering-budget=500000000");
+
+const BLOB_BYTES = 32 * 2 ** 20;
+
+const parsers = { [types.INT8]: Number };
+
+/** PGlite, in this process. It does not fsync, so it is for trying out and for small jobs. */
+export async function openEmbedded(dataDir: string, create: boolean): Promise<Database> {
+  const cluster = join(dataDir, "postgres");
+  if (!create && !existsSync(cluster)) {
+    throw new AuditError(
+      "not_found",
+      `There is no archive in ${dataDir}. Run "delta-audit sync" first, or point --data-dir or DATABASE_URL at one.`,
+    );
+  }
+  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw new AuditError("archive", `${messageOf(error)}. Point --data-dir at a folder that you may write to.`);
+  });
+  const unlock = await lockDirectory(await realpath(dataDir));
+  try {
+    if (!existsSync(cluster)) await createCluster(cluster);
+    return databaseOn(await PGlite.create(cluster, { parsers }), unlock);
+  } catch (error) {
+    unlock();
+    throw new AuditError(
+      "archive",
+      `The embedded archive in ${dataDir} can't be opened: ${messageOf(error)}. Restore the folder from a backup, or use another --data-dir.`,
+    );
+  }
+}
+
+// Made aside and then renamed, so that an interrupted first run leaves no half-made archive.
+async function createCluster(cluster: string): Promise<void> {
+  const draft = `${cluster}.new`;
+  await rm(draft, { recursive: true, force: true });
+  await (await PGlite.create(draft)).close();
+  await rename(draft, cluster);
+}
+
+async function translated<T>(operation: Promise<T>): Promise<T> {
+  try {
+    return await operation;
+  } catch (error) {
+    throw fromPostgres(error) ?? error;
+  }
+}
+
+// PGlite holds all the input of a COPY in memory, so it gets a bounded part at a time.
+async function* blobsOf(tuples: AsyncIterable<Buffer>): AsyncGenerator<Blob> {
+  const held: Buffer[] = [];
+  const take = (): Blob => new Blob([Buffer.concat([COPY_HEADER, ...held.splice(0), COPY_TRAILER])]);
+  for await (const piece of tuples) {
+    held.push(piece);
+    if (held.reduce((bytes, { length }) => bytes + length, 0) >= BLOB_BYTES) yield take();
+  }
+  if (held.length > 0) yield take();
+}
+
+function databaseOn(pglite: PGlite, unlock: () => void): Database {
+  const transactionOn = (transaction: PGliteTransaction): Transaction => ({
+    query: async <Row>(sql: string, values?: unknown[]) => (await translated(transaction.query<Row>(sql, values))).rows,
+    async queryText(sql, values) {
+      const asText = Object.fromEntries(Object.keys(pglite.parsers).map((type) => [type, String]));
+      const options = { rowMode: "array" as const, parsers: asText };
+      const { fields, rows } = await translated(transaction.query<(string | null)[]>(sql, values, options));
+      return { columns: fields.map(({ name, dataTypeID }) => ({ name, type: dataTypeID })), rows };
+    },
+    script: async <Row>(sql: string) => ((await translated(transaction.exec(sql))).at(-1)?.rows ?? []) as Row[],
+    async copyIn(target, tuples) {
+      for await (const blob of blobsOf(tuples)) {
+        await translated(transaction.query(`COPY ${target} FROM '/dev/blob' WITH (FORMAT binary)`, [], { blob }));
+      }
+    },
+  });
+
+  return {
+    isEmbedded: true,
+    query: async <Row>(sql: string, values?: unknown[]) => (await translated(pglite.query<Row>(sql, values))).rows,
+    transaction: (work, signal) =>
+      translated(
+        pglite.transaction(async (transaction) => {
+          const result = await work(transactionOn(transaction));
+          signal?.throwIfAborted();
+          return result;
+        }),
+      ),
+    async close() {
+      try {
+        await pglite.close();
+      } finally {
+        unlock();
+      }
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import type { DatabaseConnection, Driver, QueryResult } from "kysely";
+import { getMigrations, migrationNames } from "../../../migrations/index.js";
+import { AuditError } from "../../model/errors.js";
+import { type Database, PostgresError, type Queryable, type Transaction } from "./database.js";
+
+/** A migration that older builds can't work beside has a name that ends so. They run on past any other. */
+const BREAKING = "_breaking";
+
+/** Brings the schema up to date, in one transaction, and returns the migrations that it applied. */
+export async function migrate(database: Database): Promise<string[]> {
+  if ((await missingMigrations(database)).length === 0) return [];
+  try {
+    return await database.transaction(async (transaction) => {
+      await transaction.query("SELECT pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)");
+      await assertSuitable(transaction);
+      const missing = await missingMigrations(transaction);
+      if (missing.length > 0) await runMigrations(transaction);
+      return missing;
+    });
+  } catch (error) {
+    if (!(error instanceof PostgresError) || error.sqlState !== "42501") throw error;
+    throw new AuditError(
+      "permission",
+      `The archive's schema needs migrating, and this user may not do it (${error.postgresMessage}). Run "delta-audit migrate" as the database's owner.`,
+    );
+  }
+}
+
+/** For commands that only read. */
+export async function assertMigrated(database: Queryable): Promise<void> {
+  if ((await missingMigrations(database)).length === 0) return;
+  throw new AuditError("archive", 'The archive\'s schema is missing or out of date. Run "delta-audit migrate" first.');
+}
+
+export async function missingMigrations(database: Queryable): Promise<string[]> {
+  // Readers may see only the view, and the first migrations come before it.
+  const [list] = await database.query<{ schema: "audit" | "archive" }>(
+    `SELECT nspname AS schema FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+     WHERE relname = 'migrations' AND nspname IN ('audit', 'archive') ORDER BY nspname = 'archive' LIMIT 1`,
+  );
+  const rows = list ? await database.query<{ name: string }>(`SELECT name FROM ${list.schema}.migrations`) : [];
+  const applied = rows.map(({ name }) => name);
+  const known = await migrationNames();
+  const breaking = applied.find((name) => name.endsWith(BREAKING) && !known.includes(name));
+  if (breaking) {
+    throw new AuditError(
+      "unsupported",
+      `A newer delta-audit has migrated this archive (${breaking}). Upgrade this one.`,
+    );
+  }
+  return known.filter((name) => !applied.includes(name));
+}
+
+/** Returns the server's major version. */
+export async function assertSuitable(database: Queryable): Promise<number> {
+  const [server] = await database.query<{ version: number; encoding: string }>(
+    "SELECT current_setting('server_version_num')::integer / 10000 AS version, getdatabaseencoding()::text AS encoding",
+  );
+  if (server && server.version >= 14 && server.encoding === "UTF8") return server.version;
+  throw new AuditError(
+    "unsupported",
+    `The archive needs Postgres 14 or later and a database with ENCODING 'UTF8'. This is Postgres ${server?.version} with ${server?.encoding}.`,
+  );
+}
+
+async function runMigrations(transaction: Transaction): Promise<void> {
+  const { Kysely, Migrator, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } = await import("kysely");
+  const db = new Kysely<unknown>({
+    dialect: {
+      createAdapter: () => new PostgresAdapter(),
+      createDriver: () => driverInside(transaction),
+      createIntrospector: (kysely) => new PostgresIntrospector(kysely),
+      createQueryCompiler: () => new PostgresQueryCompiler(),
+    },
+  });
+  const { error } = await new Migrator({
+    db,
+    provider: { getMigrations },
+    migrationTableSchema: "archive",
+    migrationTableName: "migrations",
+    migrationLockTableName: "migrations_lock",
+  }).migrateToLatest();
+  if (error) throw error as Error;
+}
+
+// Kysely runs inside our transaction, on either kind of Postgres, so its own transaction calls do nothing.
+function driverInside(transaction: Transaction): Driver {
+  const nothing = (): Promise<void> => Promise.resolve();
+  const connection: DatabaseConnection = {
+    async executeQuery<Row>({ sql, parameters }: { sql: string; parameters: readonly unknown[] }) {
+      return {
+        rows: await (parameters.length > 0
+          ? transaction.query<Row>(sql, [...parameters])
+          : transaction.script<Row>(sql)),
+      };
+    },
+    async *streamQuery<Row>(
+      query: Parameters<DatabaseConnection["executeQuery"]>[0],
+    ): AsyncIterableIterator<QueryResult<Row>> {
+      yield await connection.executeQuery<Row>(query);
+    },
+  };
+  return {
+    init: nothing,
+    acquireConnection: () => Promise.resolve(connection),
+    beginTransaction: nothing,
+    commitTransaction: nothing,
+    rollbackTransaction: nothing,
+    releaseConnection: nothing,
+    destroy: nothing,
+  };
+}

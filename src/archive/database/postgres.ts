@@ -1,0 +1,144 @@
+import { pipeline } from "node:stream/promises";
+import pg from "pg";
+import { from as copyFrom } from "pg-copy-streams";
+import { AuditError, codeOf, messageOf } from "../../model/errors.js";
+import {
+  COPY_HEADER,
+  COPY_TRAILER,
+  type Database,
+  type DatabaseOptions,
+  fromPostgres,
+  type Queryable,
+  type Transaction,
+} from "./database.js";
+import { FrozenWriters } from "./frozen-writers.js";
+
+const CONNECT_TIMEOUT_MS = 15_000;
+/** For single queries. A transaction may hash millions of rows, so it has its caller's signal instead. */
+const QUERY_TIMEOUT_MS = 120_000;
+const LOOK_EVERY_MS = 1000;
+
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+const asText = { getTypeParser: () => String };
+
+/** Nothing here outlives a transaction, so it works through PgBouncer in transaction mode. */
+export function openPostgres(
+  url: string,
+  { connections = 10, frozenWriterSeconds = 30 }: Pick<DatabaseOptions, "connections" | "frozenWriterSeconds"> = {},
+): Database {
+  if (!/^(postgres(ql)?|socket):/.test(url)) {
+    throw new AuditError(
+      "usage",
+      "DATABASE_URL is no Postgres URL. It looks like postgres://user:password@host:5432/database.",
+    );
+  }
+  const pool = openPool(url, connections);
+  // It has a connection of its own, since all the others may be waiting.
+  const lookout = openPool(url, 1);
+  const frozenWriters = new FrozenWriters(frozenWriterSeconds);
+  let looking: Promise<unknown> | null = null;
+  const look = (): void => {
+    const query: Queryable["query"] = (text, values) => timedQuery(lookout, text, values);
+    looking ??= frozenWriters
+      .look({ query })
+      .catch(() => undefined)
+      .finally(() => (looking = null));
+  };
+
+  async function translated<T>(operation: () => Promise<T>): Promise<T> {
+    const whileWaiting = setInterval(look, LOOK_EVERY_MS);
+    try {
+      return await operation();
+    } catch (error) {
+      if (error instanceof AuditError) throw error;
+      throw fromPostgres(error) ?? unreachable(url, error);
+    } finally {
+      clearInterval(whileWaiting);
+    }
+  }
+
+  const transactionOn = (client: pg.PoolClient): Transaction => ({
+    query: async <Row>(sql: string, values?: unknown[]) =>
+      (await translated(() => client.query(sql, values))).rows as Row[],
+    async queryText(text, values) {
+      const query = { text, values, rowMode: "array" as const, types: asText, queryMode: "extended" };
+      const { fields, rows } = await translated(() => client.query<(string | null)[]>(query));
+      return { columns: fields.map(({ name, dataTypeID }) => ({ name, type: dataTypeID })), rows };
+    },
+    script: async <Row>(sql: string) =>
+      ([await translated(() => client.query(sql))].flat().at(-1)?.rows ?? []) as Row[],
+    copyIn: (target, tuples) =>
+      translated(() =>
+        pipeline(framed(tuples), client.query(copyFrom(`COPY ${target} FROM STDIN WITH (FORMAT binary)`))),
+      ),
+  });
+
+  return {
+    isEmbedded: false,
+
+    query: (text, values) => translated(() => timedQuery(pool, text, values)),
+
+    async transaction(work, signal) {
+      signal?.throwIfAborted();
+      const client = await translated(() => pool.connect());
+      const transaction = transactionOn(client);
+      // Closing the connection rolls back, whatever state it is in: mid-COPY, or with a server that does not answer.
+      const abandon = (): void => void client.connection.stream.destroy();
+      signal?.addEventListener("abort", abandon);
+      let committed = false;
+      try {
+        // The ledger reads its head after taking a lock, which a stricter default isolation would hide from it.
+        await transaction.script("BEGIN ISOLATION LEVEL READ COMMITTED");
+        const result = await work(transaction);
+        await transaction.script("COMMIT");
+        committed = true;
+        return result;
+      } catch (error) {
+        signal?.throwIfAborted();
+        throw error;
+      } finally {
+        signal?.removeEventListener("abort", abandon);
+        client.release(!committed);
+      }
+    },
+
+    close: async () => void (await Promise.all([pool.end(), lookout.end()])),
+  };
+}
+
+async function* framed(tuples: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  yield COPY_HEADER;
+  yield* tuples;
+  yield COPY_TRAILER;
+}
+
+function openPool(url: string, max: number): pg.Pool {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: "delta-audit",
+    max,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+    types,
+  });
+  // A broken connection fails the query that uses it. Unheard, its event would end the process.
+  return pool.on("error", () => undefined).on("connect", (client) => client.on("error", () => undefined));
+}
+
+async function timedQuery<Row>(pool: pg.Pool, text: string, values?: unknown[]): Promise<Row[]> {
+  const query = { text, values, query_timeout: QUERY_TIMEOUT_MS };
+  return (await pool.query(query)).rows as Row[];
+}
+
+function unreachable(url: string, error: unknown): AuditError {
+  if (codeOf(error) === "ERR_INVALID_URL" || /URI malformed/.test(messageOf(error))) {
+    return new AuditError("usage", "DATABASE_URL can't be parsed. Percent-encode any @, :, /, # or % in the password.");
+  }
+  const host = URL.canParse(url) ? new URL(url).host : "";
+  const cure = /certificate/i.test(messageOf(error))
+    ? "Name its certificate authority's file with sslrootcert in DATABASE_URL, and use a host name that its certificate has"
+    : "Check that it is running, and that DATABASE_URL is right";
+  return new AuditError("archive", `Postgres${host && ` at ${host}`} can't be reached: ${messageOf(error)}. ${cure}.`);
+}
