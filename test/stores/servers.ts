@@ -18,7 +18,7 @@ import pMap from "p-map";
 import { freePort } from "../support/servers.js";
 
 /** No SDK may go looking for the machine's own credentials. */
-export const NO_METADATA = { AWS_EC2_METADATA_DISABLED: "true", METADATA_SERVER_DETECTION: "none" };
+const NO_METADATA = { AWS_EC2_METADATA_DISABLED: "true", METADATA_SERVER_DETECTION: "none" };
 Object.assign(process.env, NO_METADATA, { AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" });
 
 export interface StoreServer {

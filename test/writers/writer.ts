@@ -11,18 +11,9 @@ import { fileURLToPath } from "node:url";
 
 export type Engine = "delta-rs" | "spark";
 
-export const DELTA_RS_OPERATIONS = [
-  "insert",
-  "update",
-  "delete",
-  "merge",
-  "overwrite",
-  "restore",
-  "optimize",
-  "add-column",
-] as const;
-export const SPARK_OPERATIONS = [...DELTA_RS_OPERATIONS, "rename-column", "drop-column", "widen-column"] as const;
-export type Operation = (typeof SPARK_OPERATIONS)[number];
+type SparkOperation = "rename-column" | "drop-column" | "widen-column";
+export type Operation =
+  "insert" | "update" | "delete" | "merge" | "overwrite" | "restore" | "optimize" | "add-column" | SparkOperation;
 
 export interface TableOptions {
   seed: number;
