@@ -3,7 +3,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../test/support/servers.js";
 import { backlog } from "./scenarios/backlog.js";
-import { insert, merge } from "./scenarios/bulk.js";
+import { insert, insertByText, merge } from "./scenarios/bulk.js";
 import { optimize, peakMemory, wideUpdate } from "./scenarios/footprint.js";
 import { companyDay, secondWorker } from "./scenarios/service.js";
 import { smallUpdate } from "./scenarios/small-update.js";
@@ -14,6 +14,7 @@ const SCENARIOS: Record<string, (bench: Bench) => Promise<void>> = {
   "small-update": smallUpdate,
   warehouse: warehouseUpdate,
   insert,
+  "insert-text-key": insertByText,
   merge,
   backlog,
   optimize,

@@ -1,4 +1,4 @@
-"""What users would write instead: peers.py PEER TABLE VERSION DATABASE_URL RUNS. Prints one line of JSON a run.
+"""What users would write instead: peers.py PEER TABLE VERSION DATABASE_URL RUNS KEY. Prints one line of JSON a run.
 
 Start-up is not timed. The time-travel peers only find the changes; the change-feed peers also store them.
 """
@@ -43,7 +43,7 @@ def start_spark():
     return spark
 
 
-def spark_time_travel(table, version, _):
+def spark_time_travel(table, version, *_):
     spark = start_spark()
     at = lambda v: spark.read.format("delta").option("versionAsOf", v).load(table)  # noqa: E731
     at(0).exceptAll(at(0).limit(1)).count()
@@ -56,7 +56,7 @@ def spark_time_travel(table, version, _):
     return run
 
 
-def spark_feed(table, version, url):
+def spark_feed(table, version, url, key):
     from pyspark.sql import functions as f
 
     spark = start_spark()
@@ -70,14 +70,14 @@ def spark_feed(table, version, url):
         feed.select(
             f.col("_commit_version").alias("version"),
             f.col("_change_type").alias("op"),
-            f.to_json(f.struct("id")).alias("key"),
+            f.to_json(f.struct(key)).alias("key"),
             f.to_json(f.struct(*[name for name in feed.columns if not name.startswith("_")])).alias("data"),
         ).write.jdbc(jdbc, "peer", "append", {"user": server.username, "batchsize": "10000", "driver": "org.postgresql.Driver"})
 
     return run
 
 
-def delta_rs_feed(table, version, url):
+def delta_rs_feed(table, version, url, key):
     import polars as pl
     import pyarrow as pa
     from deltalake import DeltaTable
@@ -91,7 +91,7 @@ def delta_rs_feed(table, version, url):
                 pl.from_arrow(batch).select(
                     "_commit_version",
                     "_change_type",
-                    key=pl.struct("id").struct.json_encode(),
+                    key=pl.struct(key).struct.json_encode(),
                     data=pl.struct(pl.exclude("^_.*$")).struct.json_encode(),
                 ).write_csv(lines, include_header=False, separator="\x01", quote_style="never")
                 copy.write(lines.getbuffer())
@@ -100,8 +100,8 @@ def delta_rs_feed(table, version, url):
 
 
 if __name__ == "__main__":
-    peer, table, version, url, runs = sys.argv[1:]
-    run = globals()[peer](table, int(version), url)
+    peer, table, version, url, runs, key = sys.argv[1:]
+    run = globals()[peer](table, int(version), url, key)
     with psycopg.connect(url, autocommit=True) as database:
         for _ in range(int(runs)):
             database.execute(PEER_TABLE)

@@ -11,13 +11,13 @@ import { type Found, inTurn, memory, ratio, type Run, target, timed, times } fro
 
 const FEEDS = { "delta-rs feed into COPY": "delta_rs_feed", "Spark feed by JDBC": "spark_feed" };
 
-export async function insert(bench: Bench) {
+export async function insert(bench: Bench, key = "id") {
   const rows = 5_000_000;
   const [plain, withFeed] = [await table("insert", rows), await table("insert", rows, true)];
   const runs = await inTurn(bench.runs, {
-    "bare COPY": () => bareCopy(bench, plain),
-    "delta-audit": () => sync(bench, plain),
-    ...feeds(bench, withFeed),
+    "bare COPY": () => bareCopy(bench, plain, key),
+    "delta-audit": () => sync(bench, plain, key),
+    ...feeds(bench, withFeed, key),
   });
   againstFeeds(runs);
   const ours = runs["delta-audit"];
@@ -27,21 +27,24 @@ export async function insert(bench: Bench) {
   target("disk for a change, with indexes", `${Math.round(bytes)} B`, "at most 450 B", bytes <= 450);
 }
 
+/** Keys that come in no order, as UUIDs do, cost everyone's index more. */
+export const insertByText = (bench: Bench) => insert(bench, "note");
+
 export async function merge(bench: Bench) {
   const [plain, withFeed] = [await table("merge", 1_000_000), await table("merge", 1_000_000, true)];
   againstFeeds(await inTurn(bench.runs, { "delta-audit": () => sync(bench, plain), ...feeds(bench, withFeed) }));
 }
 
-function sync(bench: Bench, { path }: Table) {
+function sync(bench: Bench, { path }: Table, key = "id") {
   return withArchive(bench, async (archive) => ({
-    ...(await syncProcess(archive, { path, start: "latest" })),
+    ...(await syncProcess(archive, { path, key: [key], start: "latest" })),
     found: await foundIn(archive),
     bytes: await changeBytes(archive),
   }));
 }
 
-function feeds(bench: Bench, withFeed: Table) {
-  const run = (name: string) => withArchive(bench, async ({ url }) => (await peer(name, withFeed, url, 1))[0]!);
+function feeds(bench: Bench, withFeed: Table, key = "id") {
+  const run = (name: string) => withArchive(bench, async ({ url }) => (await peer(name, withFeed, url, 1, key))[0]!);
   return Object.fromEntries(Object.entries(FEEDS).map(([label, name]) => [label, () => run(name)]));
 }
 
@@ -52,14 +55,14 @@ function againstFeeds(runs: Record<string, Run[]>) {
   }
 }
 
-function bareCopy(bench: Bench, { path }: Table) {
+function bareCopy(bench: Bench, { path }: Table, key: string) {
   return withArchive(bench, async ({ url, database, folder }) => {
     const file = join(folder, "rows.csv");
     const duckdb = await DuckDBInstance.create();
     await (
       await duckdb.connect()
     ).run(`SET TimeZone = 'UTC';
-      COPY (SELECT 0, row_number() OVER (), 'insert', to_json({id: id}), to_json(t) FROM '${path}/*.parquet' t)
+      COPY (SELECT 0, row_number() OVER (), 'insert', to_json({${key}: ${key}}), to_json(t) FROM '${path}/*.parquet' t)
       TO '${file}' (HEADER false, DELIMITER '\x01', QUOTE '', ESCAPE '')`);
     duckdb.closeSync();
     const script = <Row>(sql: string) => database.transaction((transaction) => transaction.script<Row>(sql));

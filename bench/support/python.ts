@@ -38,7 +38,7 @@ export async function table(kind: string, size: number, feed = false): Promise<T
 }
 
 /** Runs a peer from peers.py. */
-export async function peer(name: string, { path, version }: Table, url: string, runs: number): Promise<Run[]> {
-  const lines = (await runPython("peers.py", name, path, version, url, runs)).split("\n");
+export async function peer(name: string, table: Table, url: string, runs: number, key = "id"): Promise<Run[]> {
+  const lines = (await runPython("peers.py", name, table.path, table.version, url, runs, key)).split("\n");
   return lines.filter((line) => line.startsWith('{"seconds"')).map((line) => JSON.parse(line));
 }
