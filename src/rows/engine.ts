@@ -66,6 +66,8 @@ export class Engine {
       memory_limit: `${memoryLimit}B`,
       threads: String(Math.max(1, Math.min(THREADS, availableParallelism(), Math.floor(memoryLimit / (256 * MIB))))),
       temp_directory: join(await this.spillPath(), `duckdb-${this.opened++}`),
+      // They write a file's parts out of order, and can deadlock when its statement fails or is interrupted.
+      async_threads: "0",
       preserve_insertion_order: "false",
       // Its time grows with the square of the columns: a minute for 2,000.
       disabled_optimizers: "projection_placement",

@@ -108,7 +108,7 @@ export class DuckWorkspace implements Workspace {
     const { database } = await this.connect();
     const limit = database.memoryLimit + this.allowances.blocks + this.allowances.columns;
     // Caching operators would put the slices together again. Nothing is read ahead, and what is freed is given back.
-    await this.run(`SET threads = 1; SET enable_caching_operators = false; SET read_ahead_depth = 0;
+    await this.run(`SET threads = 1; SET enable_caching_operators = false;
       SET disable_parquet_prefetching = true; SET allocator_flush_threshold = '1MB';
       SET allocator_bulk_deallocation_flush_threshold = '1MB'; SET memory_limit = '${limit}B'`);
   }

@@ -8,10 +8,26 @@ import { describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { changeTuples } from "../../src/archive/recording/change-tuples.js";
 import { AuditError } from "../../src/model/errors.js";
+import { refuse } from "../../src/rows/duckdb-errors.js";
 import { Engine } from "../../src/rows/engine.js";
 import { GrowingFile } from "../../src/rows/growing-file.js";
 import { never } from "../support/archive.js";
 import { scratchFolder } from "../support/cleanup.js";
+
+// DuckDB's asynchronous writer can deadlock there, though not each time.
+test("a statement that fails while it writes a file always ends", async () => {
+  const engine = new Engine();
+  for (let round = 0; round < 60; round++) {
+    const last = 20_000 + round * 1000;
+    const rows = `SELECT CASE WHEN i = ${last} THEN ${refuse("limit", "too large")} ELSE repeat('x', 200) END FROM range(${last + 1}) t(i)`;
+    await expect(
+      engine.withWorkspace(never, (workspace) =>
+        workspace.run(`COPY (${rows}) TO '${workspace.folder}/lines' (FORMAT csv, USE_TMP_FILE false)`),
+      ),
+    ).rejects.toThrow("too large");
+  }
+  await engine.close();
+});
 
 describe("a growing file", () => {
   const begun = () => {
