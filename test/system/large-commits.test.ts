@@ -51,6 +51,25 @@ test("a failure at the last row stores nothing, and trying again leaves no more 
   expect(await diskBytes()).toBeLessThanOrEqual(afterFirst);
 });
 
+test.each([
+  ["a row that is too large", { maxRowBytes: 4000 }, "BEFORE INSERT", 1, "maxRowBytes"],
+  ["a time-out", { captureTimeout: "3s" }, "AFTER INSERT", 60, "time-out"],
+])("%s is recorded, though Postgres is still busy with the rows", async (_, settings, when, seconds, error) => {
+  const busy = await createArchive();
+  await busy.database.transaction((transaction) =>
+    transaction.script(`
+      CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(${seconds}); RETURN NULL; END';
+      CREATE TRIGGER dawdle ${when} ON archive.changes FOR EACH STATEMENT EXECUTE FUNCTION dawdle()`),
+  );
+  await busy.sync({ path, name: "t", key: "id", snapshot: "never", ...settings });
+  expect(
+    await busy.query("SELECT status, attempts, error, retry_at IS NOT NULL AS waits FROM archive.commits"),
+  ).toEqual([{ status: "pending", attempts: 1, error: expect.stringContaining(error), waits: true }]);
+  expect(
+    await busy.query("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"),
+  ).toEqual([]);
+});
+
 test("rows that are copied while later ones are encoded all arrive, and each is found by its key alone", async () => {
   await archive.sync({ path, name: "whole", key: "id" });
   const sql = "SELECT count(DISTINCT key) FROM audit.changes WHERE table_name = 'whole' AND after ->> 'body' = $1";

@@ -67,7 +67,7 @@ async function* blobsOf(tuples: AsyncIterable<Buffer>): AsyncGenerator<Blob> {
 }
 
 function databaseOn(pglite: PGlite, unlock: () => void): Database {
-  const transactionOn = (transaction: PGliteTransaction): Transaction => ({
+  const transactionOn = (transaction: PGliteTransaction, signal?: AbortSignal): Transaction => ({
     query: async <Row>(sql: string, values?: unknown[]) => (await translated(transaction.query<Row>(sql, values))).rows,
     async queryText(sql, values) {
       const asText = Object.fromEntries(Object.keys(pglite.parsers).map((type) => [type, String]));
@@ -78,6 +78,7 @@ function databaseOn(pglite: PGlite, unlock: () => void): Database {
     script: async <Row>(sql: string) => ((await translated(transaction.exec(sql))).at(-1)?.rows ?? []) as Row[],
     async copyIn(target, tuples) {
       for await (const blob of blobsOf(tuples)) {
+        signal?.throwIfAborted();
         await translated(transaction.query(`COPY ${target} FROM '/dev/blob' WITH (FORMAT binary)`, [], { blob }));
       }
     },
@@ -89,7 +90,7 @@ function databaseOn(pglite: PGlite, unlock: () => void): Database {
     transaction: (work, signal) =>
       translated(
         pglite.transaction(async (transaction) => {
-          const result = await work(transactionOn(transaction));
+          const result = await work(transactionOn(transaction, signal));
           signal?.throwIfAborted();
           return result;
         }),

@@ -1,4 +1,5 @@
 import { pipeline } from "node:stream/promises";
+import { setTimeout } from "node:timers/promises";
 import pg from "pg";
 import { from as copyFrom } from "pg-copy-streams";
 import { AuditError, codeOf, messageOf } from "../../model/errors.js";
@@ -17,10 +18,17 @@ const CONNECT_TIMEOUT_MS = 15_000;
 /** For single queries. A transaction may hash millions of rows, so it has its caller's signal instead. */
 const QUERY_TIMEOUT_MS = 120_000;
 const LOOK_EVERY_MS = 1000;
+const ROLL_BACK_TIMEOUT_MS = 5000;
 
 const types = new pg.TypeOverrides();
 types.setTypeParser(pg.types.builtins.INT8, Number);
 const asText = { getTypeParser: () => String };
+
+/** A transaction as the server knows it. Behind PgBouncer, its process goes on to serve others. */
+interface Backend {
+  pid: number;
+  began: string;
+}
 
 /** Nothing here outlives a transaction, so it works through PgBouncer in transaction mode. */
 export function openPostgres(
@@ -58,7 +66,7 @@ export function openPostgres(
     }
   }
 
-  const transactionOn = (client: pg.PoolClient): Transaction => ({
+  const transactionOn = (client: pg.PoolClient, onCopy: (backend?: Backend) => void): Transaction => ({
     query: async <Row>(sql: string, values?: unknown[]) =>
       (await translated(() => client.query(sql, values))).rows as Row[],
     async queryText(text, values) {
@@ -69,9 +77,11 @@ export function openPostgres(
     script: async <Row>(sql: string) =>
       ([await translated(() => client.query(sql))].flat().at(-1)?.rows ?? []) as Row[],
     copyIn: (target, tuples) =>
-      translated(() =>
-        pipeline(framed(tuples), client.query(copyFrom(`COPY ${target} FROM STDIN WITH (FORMAT binary)`))),
-      ),
+      translated(async () => {
+        const identify = "SELECT pg_backend_pid() AS pid, extract(epoch FROM now())::text AS began";
+        onCopy((await client.query<Backend>(identify)).rows[0]);
+        await pipeline(framed(tuples), client.query(copyFrom(`COPY ${target} FROM STDIN WITH (FORMAT binary)`)));
+      }),
   });
 
   return {
@@ -82,7 +92,8 @@ export function openPostgres(
     async transaction(work, signal) {
       signal?.throwIfAborted();
       const client = await translated(() => pool.connect());
-      const transaction = transactionOn(client);
+      let copier: Backend | undefined;
+      const transaction = transactionOn(client, (backend) => (copier = backend));
       // Closing the connection rolls back, whatever state it is in: mid-COPY, or with a server that does not answer.
       const abandon = (): void => void client.connection.stream.destroy();
       signal?.addEventListener("abort", abandon);
@@ -95,6 +106,9 @@ export function openPostgres(
         committed = true;
         return result;
       } catch (error) {
+        // The caller records the failure next, and would find the rows still locked.
+        const rolledBack = signal?.aborted ? terminate(lookout, copier) : client.query("ROLLBACK");
+        await Promise.race([rolledBack.catch(() => undefined), setTimeout(ROLL_BACK_TIMEOUT_MS, null, { ref: false })]);
         signal?.throwIfAborted();
         throw error;
       } finally {
@@ -105,6 +119,14 @@ export function openPostgres(
 
     close: async () => void (await Promise.all([pool.end(), lookout.end()])),
   };
+}
+
+// A server that is busy with copied rows would see the closed connection only when it has finished with them.
+async function terminate(pool: pg.Pool, backend: Backend | undefined): Promise<void> {
+  if (!backend) return;
+  const sql = `SELECT pg_terminate_backend(pid, $3) FROM pg_stat_activity
+    WHERE pid = $1 AND extract(epoch FROM xact_start) = $2::numeric`;
+  await timedQuery(pool, sql, [backend.pid, backend.began, ROLL_BACK_TIMEOUT_MS]);
 }
 
 async function* framed(tuples: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
