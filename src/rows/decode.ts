@@ -4,14 +4,14 @@ import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { parse } from "lossless-json";
+import { encodeStringBytes } from "../model/json-text.js";
 import { childTypes, type DataType, hasAtomicKeys, isMap, type Schema } from "../model/schema.js";
 import type { StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
+import { BASE64_OPENING } from "./encode.js";
 import { eachElement, literal, structUnlessNull } from "./sql-text.js";
 import { stagedMap, stagedType } from "./staged-types.js";
 import { canonicalValue } from "./variant.js";
-
-const BASE64_KEY = /^\{"\$base64":"([\w+/=]*)"\}$/;
 
 /** Stages pages of rows in the row encoding, as the rows of `version`. */
 export async function stageEncodedRows(
@@ -59,7 +59,8 @@ function castable(value: unknown, type: DataType): unknown {
 }
 
 function mapKey(key: string, type: DataType): unknown {
-  return type === "string" && BASE64_KEY.test(key) ? JSON.parse(key) : key;
+  if (type !== "string" || !key.startsWith(BASE64_OPENING)) return key;
+  return JSON.parse(encodeStringBytes(Buffer.from(key.slice(BASE64_OPENING.length, -2), "base64")));
 }
 
 function castableAtomic(value: NonNullable<unknown>, type: string): string {

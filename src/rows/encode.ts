@@ -4,6 +4,8 @@ import { type DataType, decimalOf, hasAtomicKeys, HASHED, type MapType, REDACTED
 import { storableJson } from "../model/json-text.js";
 import { eachElement, literal } from "./sql-text.js";
 
+export const BASE64_OPENING = '{"$base64":"';
+
 /** JSON text, never SQL null. */
 export function encode(value: string, type: DataType): string {
   return `coalesce(${encodeUnlessNull(value, type)}, 'null')`;
@@ -23,9 +25,14 @@ export function jsonList(list: string, texts: string, brackets: "[]" | "{}"): st
   return `CASE WHEN ${list} IS NOT NULL THEN concat('${brackets[0]}', list_aggregate(${texts}, 'string_agg', ','), '${brackets[1]}') END`;
 }
 
+/** How the JSON of a map's key begins if it is in base64. A key that only looks so is put in base64 too. */
+const LIKE_BASE64_KEY = JSON.stringify(BASE64_OPENING).slice(0, -1);
+
 export function mapEntry(map: MapType, key: string, value: string): string {
   if (!hasAtomicKeys(map)) return `concat('{"key":', ${key}, ',"value":', ${value}, '}')`;
-  return `concat(CASE WHEN starts_with(${key}, '"') THEN ${key} ELSE to_json(${key})::VARCHAR END, ':', ${value})`;
+  const inBase64 = `to_json('${BASE64_OPENING}' || to_base64(encode(json_extract_string(${key}, '$'))) || '"}')::VARCHAR`;
+  const lookAlike = map.keyType === "string" ? `WHEN starts_with(${key}, '${LIKE_BASE64_KEY}') THEN ${inBase64}` : "";
+  return `concat(CASE ${lookAlike} WHEN starts_with(${key}, '"') THEN ${key} ELSE to_json(${key})::VARCHAR END, ':', ${value})`;
 }
 
 export function encodeUnlessNull(value: string, type: DataType): string {
@@ -53,7 +60,7 @@ function encodeAtomic(value: string, type: string): string {
   if (decimal && decimal.precision === decimal.scale) return `replace(${value}::VARCHAR, '.', '0.')`;
   switch (type) {
     case "string":
-      return `CASE WHEN starts_with(${value}, chr(0)) THEN '{"$base64":"' || ${value}[2:] || '"}' ELSE to_json(${value})::VARCHAR END`;
+      return `CASE WHEN starts_with(${value}, chr(0)) THEN '${BASE64_OPENING}' || ${value}[2:] || '"}' ELSE to_json(${value})::VARCHAR END`;
     case "double":
       // `DOUBLE::VARCHAR` misprints some powers of two.
       return real(value, `to_json(${value})::VARCHAR`);

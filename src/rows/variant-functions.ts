@@ -1,7 +1,10 @@
 import { BLOB, type DuckDBBlobValue, type DuckDBConnection, DuckDBScalarFunction, VARCHAR } from "@duckdb/node-api";
 import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
+import { AuditError } from "../model/errors.js";
 import { refusal } from "./duckdb-errors.js";
 import { canonicalJson, variantToJson } from "./variant.js";
+
+const UNDECODABLE = new AuditError("corrupt", "A variant value can't be decoded. Check the table with its own engine.");
 
 /** The functions that `staged-types.ts` calls on variants. */
 export function registerVariantFunctions(connection: DuckDBConnection): void {
@@ -25,8 +28,9 @@ function register(
         try {
           input.getRows().forEach((row, index) => output.setItem(index, row.includes(null) ? null : convert(row)));
           output.flush();
-        } catch {
-          call.setError(refusal("corrupt", "A variant value can't be decoded. Check the table with its own engine."));
+        } catch (error) {
+          const { kind, message } = error instanceof AuditError ? error : UNDECODABLE;
+          call.setError(refusal(kind, message));
         }
       },
     }),

@@ -1,6 +1,7 @@
 // DuckDB's own JSON for a variant widens floats, prints NaN bare and escapes binary, so the text is made here.
 // The binary format is Parquet's VariantEncoding.md; dates and times are spelled as Spark's `to_json` spells them.
 import { isLosslessNumber, parse } from "lossless-json";
+import { AuditError } from "../model/errors.js";
 import { asJsonKey, canonicalNumber, encodeStringBytes } from "../model/json-text.js";
 
 /** The staged text of a variant in Parquet's binary form. */
@@ -30,12 +31,11 @@ export function variantToJson(metadata: Buffer, value: Buffer): string {
     const offsets = ids + count * idWidth;
     const members = offsets + (count + 1) * offsetWidth;
     slice(value, at, members - at);
-    const texts = Array.from({ length: count }, (_, index) => {
-      const member = read(members + value.readUIntLE(offsets + index * offsetWidth, offsetWidth));
-      if (!isObject) return member;
-      return `${asJsonKey(encodeStringBytes(nameOf(value.readUIntLE(ids + index * idWidth, idWidth))))}:${member}`;
-    });
-    return isObject ? `{${texts.sort().join(",")}}` : `[${texts.join(",")}]`;
+    const texts = Array.from({ length: count }, (_, index) =>
+      read(members + value.readUIntLE(offsets + index * offsetWidth, offsetWidth)),
+    );
+    if (!isObject) return `[${texts.join(",")}]`;
+    return objectOf(texts.map((text, index) => [nameOf(value.readUIntLE(ids + index * idWidth, idWidth)), text]));
   }
   return read(0);
 }
@@ -51,8 +51,19 @@ export function canonicalValue(value: unknown): string {
   if (value === null || typeof value !== "object") return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(canonicalValue).join(",")}]`;
   if (isLosslessNumber(value) && typeof value.value === "string") return canonicalNumber(value.value);
-  const members = Object.entries(value).map(([k, v]) => `${asJsonKey(canonicalValue(k))}:${canonicalValue(v)}`);
-  return `{${members.sort().join(",")}}`;
+  return objectOf(Object.entries(value).map(([name, member]) => [Buffer.from(name), canonicalValue(member)]));
+}
+
+function objectOf(members: [name: Buffer, json: string][]): string {
+  const byName = new Map(members.map(([name, json]) => [asJsonKey(encodeStringBytes(name)), json]));
+  if (byName.size < members.length) {
+    throw new AuditError(
+      "unsupported",
+      'Two names in a variant object are the same in JSON, so one value would be lost. Leave the column out with an "ignore" mask, or give the version up with "delta-audit skip".',
+    );
+  }
+  const texts = Array.from(byName, ([name, json]) => `${name}:${json}`);
+  return `{${texts.sort().join(",")}}`;
 }
 
 function slice(bytes: Buffer, at: number, length: number): Buffer {

@@ -1,12 +1,14 @@
 // Netting, pairing, the encoding and replay, on rows made in DuckDB and checked against plain JavaScript.
 import { beforeAll, expect, test } from "@jest/globals";
 import { readFileSync } from "node:fs";
+import { Readable } from "node:stream";
 import fc from "fast-check";
 import { canonicalNumber } from "../../src/model/json-text.js";
 import { type DataType, structOf } from "../../src/model/schema.js";
 import { encodeDiff } from "../../src/rows/changes.js";
 import { Comparison } from "../../src/rows/compare.js";
-import { stagedType } from "../../src/rows/staged-types.js";
+import { stageEncodedRows } from "../../src/rows/decode.js";
+import { stagedString, stagedType } from "../../src/rows/staged-types.js";
 import { encode } from "../../src/rows/encode.js";
 import { Engine } from "../../src/rows/engine.js";
 import { createArchive, never, type TestArchive } from "../support/archive.js";
@@ -174,4 +176,29 @@ test.each<[DataType, string[]]>([
   expect(await engine.withWorkspace(never, (workspace) => workspace.query(sql))).toEqual([
     { n: (values.length + 1) ** 2 },
   ]);
+});
+
+test("a map's key with NUL, and keys that look like its encoding, stay apart and are read back as they were", async () => {
+  const escaped = (text: string) => `{"$base64":"${Buffer.from(text).toString("base64")}"}`;
+  const keys = ["a\0b", escaped("a\0b"), escaped(escaped("a\0b")), '{"$base64":"é\\\n'];
+  const type: DataType = { type: "map", keyType: "string", valueType: "integer" };
+  const schema = structOf([{ name: "m", type }]);
+  await engine.withWorkspace(never, async (workspace) => {
+    const entries = keys.map(
+      (key, v) => `{k: ${stagedString(`decode(from_hex('${Buffer.from(key).toString("hex")}'))`)}, v: ${v}}`,
+    );
+    const map = `list_sort([${entries.join()}])`;
+    const [stored] = await workspace.query<any>(`SELECT ${encode("m", type)} AS json FROM (SELECT ${map} AS m)`);
+    expect(JSON.parse(stored.json)).toEqual(Object.fromEntries(keys.map((key, v) => [escaped(key), v])));
+
+    const { query } = await stageEncodedRows(workspace, Readable.from([[`{"m":${stored.json}}`]]), schema, 0);
+    expect(await workspace.query(`SELECT c0 = ${map} AS same FROM (${query})`)).toEqual([{ same: true }]);
+  });
+});
+
+test("a variant is refused where one of its names would overwrite another", async () => {
+  const json = JSON.stringify({ "a\0b": 1, '{"$base64":"YQBi"}': 2 });
+  await expect(
+    engine.withWorkspace(never, (workspace) => workspace.query("SELECT variant_canonical_json($1)", [json])),
+  ).rejects.toMatchObject({ kind: "unsupported", message: expect.stringContaining("one value would be lost") });
 });
