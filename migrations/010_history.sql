@@ -72,7 +72,7 @@ BEGIN
       RAISE 'The column % is stored as a keyed hash. Give the hash, or use "delta-audit history" with DELTA_AUDIT_MASK_KEY.',
         to_json(k.key) USING ERRCODE = 'DA400';
     ELSIF NOT EXISTS (SELECT FROM unnest(types) type WHERE archive.typed_values(k.value, type, false) <> '{}') THEN
-      RAISE 'The value for % is no %. Write it as docs/sql.md encodes that type.', to_json(k.key),
+      RAISE 'The value for % is not of its type, %. Write it as docs/sql.md encodes that type.', to_json(k.key),
         (SELECT string_agg(coalesce(type ->> 'type', type #>> '{}'), ' or ') FROM unnest(types) type) USING ERRCODE = 'DA400';
     END IF;
     wanted := wanted || jsonb_build_object(id, jsonb_build_object(

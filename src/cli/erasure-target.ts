@@ -58,7 +58,9 @@ export async function subjectTarget(
       new AuditError("usage", `A subject can't be erased by "${typedName}": ${why}`);
     if (!name) throw refuse("the table no longer has it. Name the subject by its key.");
     if (!types.every(identifies) || (mask !== null && mask !== "hash") || erasedNames.includes(name.toLowerCase())) {
-      throw refuse("it is redacted, erased, nested or floating-point. Name the subject by its key.");
+      throw refuse(
+        "it is, or once was, redacted, erased, nested or floating-point. Name the subject by another column.",
+      );
     }
     if (table.settings.capture !== "commits" && !types.some((type) => (type === HASHED) === (mask === "hash"))) {
       throw refuse("its mask has changed, and no version is archived with the new one yet. Erase once one is.");

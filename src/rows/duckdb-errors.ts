@@ -48,6 +48,9 @@ export class InvalidUtf8Error extends AuditError {
 
 export class OutOfMemoryError extends AuditError {
   constructor() {
-    super("limit", "The commit needs more memory than it may use. Raise DELTA_AUDIT_MEMORY_LIMIT.");
+    super(
+      "limit",
+      "The commit needs more memory than it may use. Double DELTA_AUDIT_MEMORY_LIMIT, which is 512MB unless set.",
+    );
   }
 }

@@ -139,7 +139,7 @@ describe("history", () => {
   test("a key that can match nothing is refused", async () => {
     const t = await synced("plain", { key: ["id"], mask: { v: "redact" } });
     await expect(history(t, { idd: 1 })).rejects.toThrow('no archived column "idd"');
-    await expect(history(t, { id: "seven" })).rejects.toThrow('The value for "id" is no long');
+    await expect(history(t, { id: "seven" })).rejects.toThrow('The value for "id" is not of its type, long');
     await expect(history(t, { v: "v1" })).rejects.toThrow("redacted");
     await expect(history(t, "7")).rejects.toThrow("JSON object");
     await expect(history(t, { id: 1, ID: 2 })).rejects.toThrow("twice");

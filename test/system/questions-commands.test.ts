@@ -71,7 +71,7 @@ describe("filters", () => {
     ["changes daily --from 2024-02-30", 2, "no version or time"],
     ["changes daily --generation 2", 2, "no generation 2"],
     ["history daily --key 7", 2, "such as --key id=7"],
-    ["history daily --key id=seven", 2, "is no long"],
+    ["history daily --key id=seven", 2, "is not of its type, long"],
     ["blame daily --key id=1", 1, "deleted in version 8 by job-8@example.com"],
     ["as-of daily 2024-02-01", 1, "no commit at or before"],
     ["as-of daily 13", 1, "versions 0 to 12"],
@@ -112,6 +112,16 @@ test("an answer says what it lacks", async () => {
   expect(stderr).toContain("versions 0 to 2 are missing: the archive starts after them");
   expect(stderr).toContain("version 3 are not all stored");
   expect((await cli("commits daily --from 2024")).stderr).toContain("--from 2024 is a version");
+});
+
+test("a CHAR(n) is found with its padding, and a search without it says so", async () => {
+  await table("padded", "padded-chars").syncCleanly();
+  const found = jsonLines((await cli("history padded --format jsonl --key", "c=ab  ")).stdout);
+  expect(found.map(({ version }) => version).join()).toBe("1,3");
+  for (const command of ["history", "blame"]) {
+    expect((await cli(`${command} padded --key c=ab`)).stderr).toContain("with its trailing spaces");
+  }
+  expect((await cli("history padded --key id=9")).stderr).not.toContain("trailing spaces");
 });
 
 test("an answer says where commits may have gone unseen", async () => {
