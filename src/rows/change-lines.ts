@@ -71,10 +71,28 @@ function keyColumns(schema: Schema, key: [string, number][]): string {
   return `${column ? `t.${column}::BIGINT % ${KEY_NUMBER_MODULUS}` : "NULL"} AS key_number, ${json} AS key`;
 }
 
+/** The changes of one `op`, over all batches. */
+export interface Changes {
+  query: string;
+  rows: number;
+}
+
+function numbered(changes: Changes[], batches: Batch[]): string {
+  if (batches.length > 1) {
+    const all = changes.map(({ query }) => query).join(" UNION ALL ");
+    return `SELECT row_number() OVER (PARTITION BY version) AS seq, * FROM (${all})`;
+  }
+  // To number a union, DuckDB would hold all of it before it wrote the first line.
+  const earlier = (index: number): number => changes.slice(0, index).reduce((sum, { rows }) => sum + rows, 0);
+  return changes
+    .map(({ query }, index) => `SELECT ${earlier(index)} + row_number() OVER () AS seq, * FROM (${query})`)
+    .join(" UNION ALL ");
+}
+
 /** Starts to number the changes, and to write their lines. */
 export async function writeLines(
   workspace: DuckWorkspace,
-  changes: string[],
+  changes: Changes[],
   batches: Batch[],
   maxRowBytes: number,
 ): Promise<GrowingFile | null> {
@@ -88,10 +106,10 @@ export async function writeLines(
   const path = join(workspace.folder, "changes");
   const written = workspace.run(`
     COPY (
-      SELECT version, row_number() OVER (${batches.length > 1 ? "PARTITION BY version" : ""}),
+      SELECT version, seq,
         CASE WHEN greatest(${bytes}) > ${maxRowBytes} THEN ${tooLarge} ELSE op END,
         paired_by, partial, key_number, key, before, after, changed
-      FROM (${changes.join(" UNION ALL ")})
+      FROM (${numbered(changes, batches)})
     ) TO ${literal(path)}
     (FORMAT csv, HEADER false, DELIMITER '${FIELD_DELIMITER}', QUOTE '', ESCAPE '', USE_TMP_FILE false)`);
   return new GrowingFile(path, written);

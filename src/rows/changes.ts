@@ -4,7 +4,7 @@ import type { Batch, EncodedChanges } from "../model/changes.js";
 import { AuditError } from "../model/errors.js";
 import { logicalSchema, type Schema } from "../model/schema.js";
 import type { StagedDiff, StagedSnapshot } from "../model/source.js";
-import { numberColumn, pairedRows, updatedRows, wholeRows, writeLines } from "./change-lines.js";
+import { type Changes, numberColumn, pairedRows, updatedRows, wholeRows, writeLines } from "./change-lines.js";
 import { Comparison, type Side } from "./compare.js";
 import type { GrowingFile } from "./growing-file.js";
 import { eachCopy, net } from "./net.js";
@@ -82,16 +82,16 @@ export async function encodeDiff(
     const rows = `SELECT * FROM ${side}${mayPair ? ` WHERE rowid NOT IN (SELECT ${side}_row FROM pairs)` : ""}`;
     return inKeyOrder(rows, numberColumn(diff[side].schema, key));
   };
-  const changes: string[] = [];
-  if (batches.some((b) => b.deleted > 0)) {
-    changes.push(wholeRows("d", unpaired("removed", removedKey), before, removedKey));
-  }
-  if (batches.some((b) => b.updated > 0)) {
-    changes.push(updatedRows(inKeyOrder(pairedRows(comparison), numberColumn(after, addedKey)), comparison, addedKey));
-  }
-  if (batches.some((b) => b.inserted > 0) && options.storesInserts) {
-    changes.push(wholeRows("i", unpaired("added", addedKey), after, addedKey));
-  }
+  const changes: Changes[] = [];
+  const add = (count: "deleted" | "updated" | "inserted", query: () => string): void => {
+    const rows = batches.reduce((sum, batch) => sum + batch[count], 0);
+    if (rows > 0) changes.push({ query: query(), rows });
+  };
+  add("deleted", () => wholeRows("d", unpaired("removed", removedKey), before, removedKey));
+  add("updated", () =>
+    updatedRows(inKeyOrder(pairedRows(comparison), numberColumn(after, addedKey)), comparison, addedKey),
+  );
+  if (options.storesInserts) add("inserted", () => wholeRows("i", unpaired("added", addedKey), after, addedKey));
   return {
     batches,
     file: await writeLines(workspace, changes, batches, options.maxRowBytes),
@@ -114,7 +114,8 @@ export async function encodeSnapshot(
   const [rows] = await withinMemory(workspace, snapshot.rows);
   const key = named(rows.schema, options.key);
   const count = [...(await tally(workspace, rows.query, [])).values()].reduce((sum, { rows }) => sum + rows, 0);
-  const changes = count > 0 ? [wholeRows("s", workspace.sliced(eachCopy(rows)), rows.schema, key)] : [];
+  const query = wholeRows("s", workspace.sliced(eachCopy(rows)), rows.schema, key);
+  const changes = count > 0 ? [{ query, rows: count }] : [];
   const batches = options.batches.map((batch) => ({ ...batch, rows: count, inserted: 0, updated: 0, deleted: 0 }));
   return {
     batches,
