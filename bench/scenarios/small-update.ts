@@ -3,31 +3,36 @@ import { execFileSync } from "node:child_process";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { type Bench, foundIn, syncProcess, withArchive } from "../support/archive.js";
 import { peer, python, type Table, table } from "../support/python.js";
-import { type Found, median, ratio, repeat, timed, times } from "../support/results.js";
+import { type Found, inTurn, median, ratio, repeat, timed, times } from "../support/results.js";
 import { warmCaptures } from "../support/warm-captures.js";
 
-const CAPTURES = 9;
+const CAPTURES_A_ROUND = 5;
 
 export async function smallUpdate(bench: Bench) {
-  const tenth = await captures(bench, await table("small_update", 1_000_000));
+  const [tenth, half, whole] = [
+    await table("small_update", 1_000_000),
+    await table("small_update", 5_000_000),
+    await table("small_update", 10_000_000),
+  ];
+  const captures = ({ path }: Table) => warmCaptures(bench, { path }, CAPTURES_A_ROUND);
+  const runs = await inTurn(bench.runs, {
+    ofTenth: () => captures(tenth),
+    ofHalf: () => captures(half),
+    duckDbOfHalf: () => duckDbTimeTravel(half),
+    ours: () => captures(whole),
+    duckDb: () => duckDbTimeTravel(whole),
+  });
   console.log("1M rows");
-  times({ "delta-audit": tenth });
+  times({ "delta-audit": runs.ofTenth });
 
-  const half = await table("small_update", 5_000_000);
-  const ofHalf = {
-    "delta-audit": await captures(bench, half),
-    "DuckDB time travel": await duckDbTimeTravel(half, bench.runs),
-  };
   console.log("5M rows");
-  times(ofHalf);
-  ratio("times faster than DuckDB", ofHalf["DuckDB time travel"], ofHalf["delta-audit"], { atLeast: 50 });
+  times({ "delta-audit": runs.ofHalf, "DuckDB time travel": runs.duckDbOfHalf });
+  ratio("times faster than DuckDB", runs.duckDbOfHalf, runs.ofHalf, { atLeast: 50 });
 
-  const whole = await table("small_update", 10_000_000);
-  const ours = await captures(bench, whole);
-  const peers = {
-    "DuckDB time travel": await duckDbTimeTravel(whole, bench.runs),
-    "Spark time travel": await withArchive(bench, ({ url }) => peer("spark_time_travel", whole, url, bench.runs)),
-  };
+  const { ours } = runs;
+  // Its runs share one JVM, which is faster once it is warm.
+  const spark = await withArchive(bench, ({ url }) => peer("spark_time_travel", whole, url, bench.runs));
+  const peers = { "DuckDB time travel": runs.duckDb, "Spark time travel": spark };
   const processes = await repeat(bench.runs, () =>
     withArchive(bench, async (archive) => ({
       ...(await syncProcess(archive, { path: whole.path, start: "latest" })),
@@ -39,12 +44,10 @@ export async function smallUpdate(bench: Bench) {
   ratio("times faster than the faster peer", Object.values(peers).sort((a, b) => median(a) - median(b))[0]!, ours, {
     atLeast: 100,
   });
-  ratio("time against a table a tenth the size", ours, tenth, { atMost: 1.5 });
+  ratio("time against a table a tenth the size", ours, runs.ofTenth, { atMost: 1.5 });
 }
 
-const captures = (bench: Bench, { path }: Table) => warmCaptures(bench, { path }, CAPTURES);
-
-async function duckDbTimeTravel({ path, version }: Table, runs: number) {
+async function duckDbTimeTravel({ path, version }: Table) {
   const list = "import sys, deltalake; print(deltalake.DeltaTable(sys.argv[1], version=int(sys.argv[2])).file_uris())";
   const [before, after] = [version - 1, version].map(
     (v) => `FROM read_parquet(${execFileSync(python, ["-c", list, path, String(v)])})`,
@@ -57,16 +60,11 @@ async function duckDbTimeTravel({ path, version }: Table, runs: number) {
       .getRows()[0]!
       .map(Number);
   };
-  const results = await repeat(runs, async () => {
-    const found = {} as Found;
-    return {
-      found,
-      seconds: await timed(async () =>
-        Object.assign(found, { removed: await side(before, after), added: await side(after, before) }),
-      ),
-    };
-  });
+  const found = {} as Found;
+  const seconds = await timed(async () =>
+    Object.assign(found, { removed: await side(before, after), added: await side(after, before) }),
+  );
   connection.closeSync();
   instance.closeSync();
-  return results;
+  return { seconds, found };
 }

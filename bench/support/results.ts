@@ -16,15 +16,15 @@ export async function repeat<T>(runs: number, run: () => Promise<T>) {
 }
 
 /** Each contender once, then each again: a machine's speed drifts, and that should fall on all alike. */
-export async function inTurn<Contenders extends Record<string, () => Promise<Run>>>(
+export async function inTurn<Contenders extends Record<string, () => Promise<Run | Run[]>>>(
   runs: number,
   contenders: Contenders,
 ) {
   const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, [] as Run[]]));
   for (let round = 0; round < runs; round++) {
-    for (const [name, run] of Object.entries(contenders)) results[name]!.push(await run());
+    for (const [name, run] of Object.entries(contenders)) results[name]!.push(...[await run()].flat());
   }
-  return results as { [Name in keyof Contenders]: Awaited<ReturnType<Contenders[Name]>>[] };
+  return results as { [Name in keyof Contenders]: FlatArray<Awaited<ReturnType<Contenders[Name]>>[], 1>[] };
 }
 
 export async function timed(work: () => Promise<unknown>) {
