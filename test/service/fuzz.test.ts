@@ -207,7 +207,8 @@ test("variants", async () => {
   const inputs = fc
     .constantFrom(...values)
     .chain(([names, value]) => fc.tuple(fc.oneof(fc.constant(names), damaged(names)), damaged(value)));
-  fuzz(inputs, isRangeError, ([names, value]) => JSON.parse(variantToJson(names, value)));
+  const isRefusal = (error: Error) => isRangeError(error) || error.message.startsWith("Two names in a variant object");
+  fuzz(inputs, isRefusal, ([names, value]) => JSON.parse(variantToJson(names, value)));
 });
 
 test("a variant whose members share their bytes is refused, not expanded 2^60 times", () => {
