@@ -15,6 +15,7 @@ WORKDIR /app
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/package.json ./
 COPY --from=build /app/migrations/*.sql migrations/
+COPY --from=build /app/src/archive/sql src/archive/sql
 COPY --from=build /app/dist dist
 RUN chmod +x dist/src/cli/main.js && ln -s /app/dist/src/cli/main.js /usr/local/bin/delta-audit
 ENV NODE_ENV=production HOST=0.0.0.0 PORT=9464

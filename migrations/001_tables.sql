@@ -142,10 +142,6 @@ CREATE TABLE archive.changes (
 -- filed by its number instead: neighbours then share a page, which halves the time of a large COPY.
 CREATE INDEX changes_key ON archive.changes (table_id, coalesce(key_number, jsonb_hash(key::jsonb))) WHERE key IS NOT NULL;
 
--- What `key_number` must be, unless it is null. Captures bring it with them, as this would cost more than it saves.
-CREATE FUNCTION archive.key_number(key jsonb) RETURNS integer LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN jsonb_path_query_first(key, 'strict $.* ? (@.type() == "number")', silent => true)::numeric % 2147483647;
-
 CREATE TABLE archive.ledger (
   table_id integer NOT NULL REFERENCES archive.tables,
   generation integer NOT NULL,

@@ -40,22 +40,10 @@ CREATE TABLE archive.leases (
   PRIMARY KEY (kind, name)
 );
 
-CREATE VIEW audit.watches WITH (security_barrier) AS
-SELECT service, kind, name, settings ->> 'location' AS location, settings ->> 'schedule' AS schedule, succeeded_at,
-  due_at, retry_at, error
-FROM archive.watches
-WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
-  OR table_id IN (SELECT table_id FROM archive.own_grants);
-
 -- A `retention` gap can be rescued until its files are vacuumed, so it holds up `safe-to-vacuum` unless it is listed here.
 CREATE TABLE archive.waivers (
   commit_id bigint PRIMARY KEY REFERENCES archive.commits,
   reason text NOT NULL,
   recorded_at timestamptz NOT NULL DEFAULT now(),
-  recorded_by text NOT NULL DEFAULT archive.caller()
+  recorded_by text NOT NULL
 );
-CREATE TRIGGER keep BEFORE UPDATE OR DELETE OR TRUNCATE ON archive.waivers EXECUTE FUNCTION archive.refuse_change();
-
-CREATE VIEW audit.waivers WITH (security_barrier) AS
-SELECT t.name AS table_name, c.generation, c.version, w.reason, w.recorded_at, w.recorded_by
-FROM archive.visible_tables t JOIN archive.commits c ON c.table_id = t.id JOIN archive.waivers w ON w.commit_id = c.id;

@@ -13,13 +13,16 @@ export async function migrationNames(): Promise<string[]> {
   return files.map((file) => file.slice(0, -".sql".length)).sort();
 }
 
-/** Each SQL file as a kysely migration. There is no way down: an archive may be the last copy of its history. */
-export async function getMigrations(): Promise<Record<string, Migration>> {
+/**
+ * Each SQL file as a kysely migration. There is no way down: an archive may be the last copy of its history.
+ * Kysely wants to be told of all that were `applied`, also those that only defined functions and have no file now.
+ */
+export async function getMigrations(applied: string[]): Promise<Record<string, Migration>> {
   const { sql } = await import("kysely");
   const migration = (name: string): Migration => ({
     async up(db) {
       await sql.raw(await readFile(new URL(`${name}.sql`, FOLDER), "utf8")).execute(db);
     },
   });
-  return Object.fromEntries((await migrationNames()).map((name) => [name, migration(name)]));
+  return Object.fromEntries([...applied, ...(await migrationNames())].map((name) => [name, migration(name)]));
 }

@@ -26,7 +26,7 @@ function folderWithMode(mode: number) {
 
 test("the image holds the build and its production dependencies alone", () => {
   const app = join(image.root, "app");
-  expect(readdirSync(app)).toEqual(["dist", "migrations", "node_modules", "package.json"]);
+  expect(readdirSync(app)).toEqual(["dist", "migrations", "node_modules", "package.json", "src"]);
   const installed = (name: string) => existsSync(join(app, "node_modules", name, "package.json"));
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
   expect(Object.keys(dependencies).filter((name) => !installed(name))).toEqual([]);

@@ -41,7 +41,8 @@ test("a stuck version is skipped on the record, and retry fills the gap once the
   expect(await t.archive.cli("skip", t.name, "1", "--reason", "it's damaged")).toMatchObject({ code: 3 });
   expect((await t.ledger()).at(-1)).toMatchObject({
     kind: "gap",
-    detail: { reason: "skipped", message: "it's damaged" },
+    detail: { reason: "skipped" },
+    note: "it's damaged",
   });
 
   repair();

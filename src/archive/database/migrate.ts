@@ -1,10 +1,14 @@
 import type { DatabaseConnection, Driver, QueryResult } from "kysely";
 import { getMigrations, migrationNames } from "../../../migrations/index.js";
 import { AuditError } from "../../model/errors.js";
+import { definitions, REVISION } from "../sql/index.js";
 import { type Database, PostgresError, type Queryable, type Transaction } from "./database.js";
 
 /** A migration that older builds can't work beside has a name that ends so. They run on past any other. */
 const BREAKING = "_breaking";
+/** As `audit.migrations` lists the views and functions. */
+const DEFINITIONS = `definitions ${REVISION}`;
+const REVISION_ROW = /^definitions (\d+)$/;
 
 /** Brings the schema up to date, in one transaction, and returns the migrations that it applied. */
 export async function migrate(database: Database): Promise<string[]> {
@@ -14,7 +18,8 @@ export async function migrate(database: Database): Promise<string[]> {
       await transaction.query("SELECT pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)");
       await assertSuitable(transaction);
       const missing = await missingMigrations(transaction);
-      if (missing.length > 0) await runMigrations(transaction);
+      if (missing.some((name) => name !== DEFINITIONS)) await runMigrations(transaction);
+      if (missing.includes(DEFINITIONS)) await applyDefinitions(transaction);
       return missing;
     });
   } catch (error) {
@@ -32,14 +37,19 @@ export async function assertMigrated(database: Queryable): Promise<void> {
   throw new AuditError("archive", 'The archive\'s schema is missing or out of date. Run "delta-audit migrate" first.');
 }
 
-export async function missingMigrations(database: Queryable): Promise<string[]> {
+async function appliedMigrations(database: Queryable): Promise<string[]> {
   // Readers may see only the view, and the first migrations come before it.
   const [list] = await database.query<{ schema: "audit" | "archive" }>(
     `SELECT nspname AS schema FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
      WHERE relname = 'migrations' AND nspname IN ('audit', 'archive') ORDER BY nspname = 'archive' LIMIT 1`,
   );
   const rows = list ? await database.query<{ name: string }>(`SELECT name FROM ${list.schema}.migrations`) : [];
-  const applied = rows.map(({ name }) => name);
+  return rows.map(({ name }) => name);
+}
+
+/** Views and functions come last. A newer build's are left as they are. */
+export async function missingMigrations(database: Queryable): Promise<string[]> {
+  const applied = await appliedMigrations(database);
   const known = await migrationNames();
   const breaking = applied.find((name) => name.endsWith(BREAKING) && !known.includes(name));
   if (breaking) {
@@ -48,7 +58,13 @@ export async function missingMigrations(database: Queryable): Promise<string[]> 
       `A newer delta-audit has migrated this archive (${breaking}). Upgrade this one.`,
     );
   }
-  return known.filter((name) => !applied.includes(name));
+  const revision = Number(applied.map((name) => REVISION_ROW.exec(name)?.[1]).find(Boolean) ?? 0);
+  return [...known.filter((name) => !applied.includes(name)), ...(revision < REVISION ? [DEFINITIONS] : [])];
+}
+
+async function applyDefinitions(transaction: Transaction): Promise<void> {
+  await transaction.script(await definitions());
+  await transaction.query("UPDATE archive.definitions SET revision = $1", [REVISION]);
 }
 
 /** Returns the server's major version. */
@@ -65,6 +81,7 @@ export async function assertSuitable(database: Queryable): Promise<number> {
 
 async function runMigrations(transaction: Transaction): Promise<void> {
   const { Kysely, Migrator, PostgresAdapter, PostgresIntrospector, PostgresQueryCompiler } = await import("kysely");
+  const applied = (await appliedMigrations(transaction)).filter((name) => !REVISION_ROW.test(name));
   const db = new Kysely<unknown>({
     dialect: {
       createAdapter: () => new PostgresAdapter(),
@@ -75,7 +92,7 @@ async function runMigrations(transaction: Transaction): Promise<void> {
   });
   const { error } = await new Migrator({
     db,
-    provider: { getMigrations },
+    provider: { getMigrations: () => getMigrations(applied) },
     migrationTableSchema: "archive",
     migrationTableName: "migrations",
     migrationLockTableName: "migrations_lock",

@@ -79,7 +79,8 @@ function hashBatches(transaction: Transaction, tableId: number, commits: Map<Tex
     commit: "c.id",
     isBaseline: "is_baseline::text",
     counts: `jsonb_strip_nulls(jsonb_build_object(
-      'method', method, 'rows', rows, 'inserted', inserted, 'updated', updated, 'deleted', deleted))`,
+      'method', method, 'rows', rows, 'inserted', inserted, 'updated', updated, 'deleted', deleted,
+      'table_rows', table_rows))`,
     shape: elements(schema("before_schema"), schema("after_schema"), "carry, key_columns, is_complete, seq_offset"),
   };
   return eachRow(transaction, columns, `${BATCHES} WHERE c.table_id = $1`, tableId, (row) => {

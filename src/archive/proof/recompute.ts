@@ -34,7 +34,7 @@ export async function recomputeTable(
     const { kind, generation, version } = entry;
     lastGeneration = Math.max(lastGeneration, generation);
     recorded.add(`${kind} ${kind === "erasure" ? String(entry.detail.erasure) : `${generation} ${version}`}`);
-    if (kind === "settings") return null;
+    if (["settings", "unmask", "waiver"].includes(kind)) return null;
     if (kind === "generation") {
       return firstVersions.get(generation) === version ? null : "the generation's first version was altered";
     }

@@ -103,7 +103,7 @@ export async function recordGaps(
 ): Promise<RecordedGap[]> {
   if (commitIds.length === 0) return [];
   return database.query<RecordedGap>(
-    `SELECT c.generation, c.version, c.gap_reason AS reason, c.error AS message,
+    `SELECT c.generation, c.version, c.gap_reason AS reason, $3::text AS message,
        c.version > g.enrolled_version AS "isAfterEnrolment"
      FROM archive.record_gaps($1::bigint[], $2, $3) c JOIN archive.generations g USING (table_id, generation)
      ORDER BY c.version`,

@@ -10,12 +10,15 @@ export interface AtRisk {
   lastError: string | null;
 }
 
+const WAIVER = `SELECT FROM archive.ledger l
+  WHERE (l.table_id, l.generation, l.version) = (c.table_id, c.generation, c.version) AND l.kind = 'waiver'`;
+
 export async function atRisk(database: Queryable, table: ArchivedTable): Promise<AtRisk> {
   const [risk] = (await database.query(
     `SELECT pending, baseline_owed AS "baselineOwed", last_error AS "lastError",
        (SELECT coalesce(jsonb_agg(version ORDER BY version), '[]') FROM archive.commits c
         WHERE (table_id, generation) = ($1, t.generation) AND status = 'gap' AND gap_reason = 'retention'
-          AND NOT EXISTS (SELECT FROM archive.waivers WHERE commit_id = c.id)) AS rescuable
+          AND NOT EXISTS (${WAIVER})) AS rescuable
      FROM audit.tables t WHERE name = $2`,
     [table.id, table.name],
   )) as [AtRisk];
@@ -25,9 +28,9 @@ export async function atRisk(database: Queryable, table: ArchivedTable): Promise
 /** Gives up the rescue of those of these commits that are `retention` gaps, and returns how many they are. */
 export async function waiveRescue(database: Queryable, commitIds: number[], reason: string): Promise<number> {
   const waived = await database.query(
-    `INSERT INTO archive.waivers (commit_id, reason)
-     SELECT id, $2 FROM archive.commits WHERE id = ANY ($1::bigint[]) AND gap_reason = 'retention'
-     ON CONFLICT DO NOTHING RETURNING 1`,
+    `SELECT archive.add_noted_entry(table_id, generation, version, 'waiver', '{}', $2) FROM (
+       SELECT * FROM archive.commits c WHERE id = ANY ($1::bigint[]) AND gap_reason = 'retention' AND NOT EXISTS (${WAIVER})
+       ORDER BY id) unwaived`,
     [commitIds, reason],
   );
   return waived.length;

@@ -1,5 +1,5 @@
 -- Recomputes every hash of one table's archive, and returns what is wrong, earliest first. No row means all is well.
-CREATE FUNCTION audit.verify(name text)
+CREATE OR REPLACE FUNCTION audit.verify(name text)
 RETURNS TABLE ("position" bigint, generation integer, version bigint, problem text)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 #variable_conflict use_column
@@ -17,7 +17,7 @@ BEGIN
       WHEN e.kind = 'generation' THEN CASE WHEN NOT EXISTS (
         SELECT FROM archive.generations g WHERE (g.table_id, g.generation, g.first_version) = (t.id, e.generation, e.version)
       ) THEN 'the generation''s first version was altered' END
-      WHEN e.kind = 'settings' THEN NULL
+      WHEN e.kind IN ('settings', 'unmask', 'waiver') THEN NULL
       WHEN e.kind = 'erasure' THEN CASE WHEN NOT EXISTS (
         SELECT FROM archive.erasures r
         WHERE r.table_id = t.id AND to_jsonb(r.id) = e.detail -> 'erasure' AND archive.erasure_digest(r) = e.digest
@@ -34,7 +34,8 @@ BEGIN
       WHEN b.id IS NULL THEN 'the changes are missing'
       WHEN e.kind = 'capture' AND (c.status, c.settled_at, b.id) IS DISTINCT FROM ('captured', e.recorded_at, c.id)
         THEN 'the commit''s status was altered'
-      WHEN e.detail IS DISTINCT FROM archive.batch_detail(b, c) THEN 'the counts or the schema were altered'
+      WHEN e.detail IS DISTINCT FROM archive.batch_detail(b, c) || jsonb_strip_nulls(jsonb_build_object('table_rows', b.table_rows))
+        THEN 'the counts or the schema were altered'
       WHEN archive.rows_digest(b.id, b.period)::text IS DISTINCT FROM (e.digest, b.rows)::text
         THEN 'a change was altered, added or removed'
       END AS problem

@@ -1,0 +1,17 @@
+-- A note may become only what an erasure's entry says that it left.
+CREATE OR REPLACE FUNCTION archive.guard_note() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+  IF (NEW.table_id, NEW.position) = (OLD.table_id, OLD.position) AND archive.note_hash(NEW.salt, NEW.text) = (
+    SELECT detail -> 'notes' ->> OLD.position::text
+    FROM archive.ledger
+    WHERE table_id = OLD.table_id AND kind = 'erasure' AND detail -> 'notes' ? OLD.position::text
+    ORDER BY position DESC
+    LIMIT 1)
+  THEN
+    RETURN NEW;
+  END IF;
+  RAISE 'archive.notes is append-only: UPDATE is not allowed' USING ERRCODE = 'insufficient_privilege';
+END $$;
+
+CREATE OR REPLACE TRIGGER guard BEFORE UPDATE ON archive.notes
+  FOR EACH ROW EXECUTE FUNCTION archive.guard_note();

@@ -1,0 +1,39 @@
+// The archive's views, functions and triggers. docs/development.md says how to change them.
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+
+/** Goes up with every change to the files. */
+export const REVISION = 1;
+
+/** In the order in which they are applied: each comes after what its signature, or a body in plain SQL, names. */
+const ORDER: [folder: string, names: string][] = [
+  ["hashes", "utc_text json_hash values_hash note_hash commit_hash batch_detail change_leaf leaf_groups rows_digest"],
+  ["hashes", "entry_hash erasure_digest subject_text subject_digest key_number"],
+  ["access", "caller own_grants visible_tables readable_table"],
+  ["guards", "refuse_change remainder_of is_erasure guard_change guard_commit guard_note"],
+  ["recording", "open_period lock_ledger chain_entry add_noted_entry schema_id note_layout_start record_batches"],
+  ["recording", "owe_baselines_at_seams record_gaps record_coverage"],
+  ["views", "noted_entries tables commits whole_changes changes ledger coverage watches waivers grants migrations"],
+  ["questions", "shortest carry carry_through replay_start inconsistent version_at as_of"],
+  ["questions", "identify_columns plan_between layouts layout_at column_id columns missing mask_key_check"],
+  ["questions", "typed_values resolve_key key_forms has_form find_changes row_history plans_between trail blame diff"],
+  ["erasure", "aliases subject_columns blanking_plan blanked erasure_effect withhold_erased erasure_effects"],
+  ["erasure", "refuse_altered erase_changes erase_commit erase_on_record"],
+  ["verify", "verify"],
+  ["access", "admit grant_writer grant_reader grant_reader_of_all grant_monitor revoke_reader revoke_all privileges"],
+];
+
+export const DEFINITION_FILES: string[] = ORDER.flatMap(([folder, names]) =>
+  names.split(" ").map((name) => `${folder}/${name}.sql`),
+);
+
+// The SQL files are not compiled, so from dist they are found in the source tree.
+const FOLDER = new URL(
+  existsSync(new URL("hashes", import.meta.url)) ? "./" : "../../../../src/archive/sql/",
+  import.meta.url,
+);
+
+/** All of them, as one script. */
+export async function definitions(): Promise<string> {
+  return (await Promise.all(DEFINITION_FILES.map((file) => readFile(new URL(file, FOLDER), "utf8")))).join("\n");
+}

@@ -1,0 +1,18 @@
+-- Where masks changed between two versions, rows of the one can't be carried into the other, so a baseline is owed.
+-- Called under the ledger's lock: of two neighbours captured at once, the later to commit sees the other.
+CREATE OR REPLACE FUNCTION archive.owe_baselines_at_seams(of_table integer, of_generation integer, versions bigint[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE archive.commits SET owes_baseline = true WHERE id IN (
+    SELECT later.id
+    FROM archive.commits later
+    JOIN archive.batches b ON b.id = later.id
+    JOIN archive.commits earlier
+      ON (earlier.table_id, earlier.generation, earlier.version) = (of_table, of_generation, later.version - 1)
+    JOIN archive.batches a ON a.commit_id = earlier.id
+    WHERE (later.table_id, later.generation) = (of_table, of_generation) AND later.version = ANY (versions)
+      AND b.is_complete AND a.after_schema <> b.before_schema
+      AND NOT EXISTS (SELECT FROM archive.batches WHERE commit_id = later.id AND is_baseline)
+    -- Only a baseline locks a captured commit, and it may be waiting for the ledger.
+    FOR NO KEY UPDATE OF later SKIP LOCKED);
+END $$;
