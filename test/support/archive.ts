@@ -30,8 +30,11 @@ export function settingsOf(entry: object) {
 
 export type TestArchive = Awaited<ReturnType<typeof createArchive>>;
 
-/** It is closed when the test file ends. An embedded one takes seconds to make, so share one in a file. */
-export async function createArchive(extraEnv: NodeJS.ProcessEnv = {}) {
+/**
+ * It is closed when the test file ends. An embedded one takes seconds to make, so share one in a file. `fill` is given
+ * the empty database, before it is migrated.
+ */
+export async function createArchive(extraEnv: NodeJS.ProcessEnv = {}, fill?: (database: Database) => Promise<void>) {
   const url = process.env.TEST_POSTGRES_URL && (await createDatabase());
   const dataDir = scratchFolder();
   const env = { ...(url ? { DATABASE_URL: url } : { DELTA_AUDIT_DATA_DIR: dataDir }), ...extraEnv };
@@ -59,6 +62,7 @@ export async function createArchive(extraEnv: NodeJS.ProcessEnv = {}) {
   const sources = openSources({ engine, telemetry, env: extraEnv });
   const context: CaptureContext = { database, sources, engine, telemetry, maskKey: extraEnv.DELTA_AUDIT_MASK_KEY };
   afterFile(() => Promise.all([database.close(), sources.close(), engine.close()]));
+  await fill?.(database);
   await migrate(database);
 
   return {
