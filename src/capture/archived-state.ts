@@ -1,13 +1,15 @@
 // The archive's rows and the table's, staged so that they can be compared.
+import { isDeepStrictEqual } from "node:util";
+import { hasSameMasksAs } from "../archive/recording/mask-changes.js";
+import { fieldIndex, type Schema } from "../model/schema.js";
 import { reading } from "../archive/database/cursor.js";
-import { erasedSubjects } from "../archive/erasure/erasures.js";
 import { rowsAsOf, schemaAsOf } from "../archive/questions/replay.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
-import { fieldIndex, logicalSchema } from "../model/schema.js";
 import type { StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
 import { stageEncodedRows } from "../rows/decode.js";
-import { withoutHiddenValues, withoutSubjects } from "../rows/unknowable.js";
+import { withoutHiddenValues } from "../rows/unknowable.js";
+import { withoutSubjects } from "../rows/withhold.js";
 import type { CaptureContext } from "./context.js";
 import type { TableRules } from "./table-rules.js";
 
@@ -38,20 +40,25 @@ export function stageArchivedRows(
 }
 
 /** The table's own rows at `version`, reduced to what the archive would hold of them. */
-export async function asArchived(
+export function asArchived(rules: TableRules, unmasked: StagedRows, version: number): ComparableRows {
+  const masked = rules.forSchemas({ version, schema: unmasked.schema }).mask(unmasked, version);
+  return {
+    ...withoutHiddenValues(withoutSubjects(masked), rules.isErased),
+    lacksSubjects: rules.protection.erasures.subjects.length > 0,
+  };
+}
+
+/** Whether the archive's rows at `version` have the masks that the table's own rows have just been given. */
+export async function isMaskedAlike(
   { database }: CaptureContext,
   table: ArchivedTable,
   version: number,
-  rules: TableRules,
-  unmasked: StagedRows,
-): Promise<ComparableRows> {
-  const masked = rules.mask(unmasked);
-  const subjects = (await erasedSubjects(database, table, version, logicalSchema(masked.schema))).map((erased) => ({
-    ...erased,
-    columns: erased.names.map((name) => fieldIndex(masked.schema, name)),
-  }));
-  return {
-    ...withoutHiddenValues(withoutSubjects(masked, subjects), (path) => rules.isErased(path)),
-    lacksSubjects: subjects.length > 0,
-  };
+  archived: Schema,
+  masked: Schema,
+): Promise<boolean> {
+  const hasSameKeys = masked.fields.every(({ name, maskedKeys }) => {
+    const stored = archived.fields[fieldIndex(archived, name)];
+    return !stored || isDeepStrictEqual(stored.maskedKeys, maskedKeys);
+  });
+  return hasSameKeys && hasSameMasksAs(database, table, version);
 }

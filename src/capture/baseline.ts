@@ -159,21 +159,25 @@ async function storeSnapshot(
 ): Promise<number | null> {
   const { database } = context;
   const started = performance.now();
-  const rules = await TableRules.load(context, table);
   const source = await context.sources.of(table.settings, signal);
   return withStaging(context, signal, async (workspace) => {
+    const loaded = await TableRules.load(context, table, signal);
+    loaded.assertDecided(commit.version);
     const snapshot = await source.snapshot(table.settings, commit, workspace);
-    const rows = rules.mask(snapshot.rows);
+    const rules = loaded.forSchemas({ version: commit.version, schema: snapshot.rows.schema });
+    const rows = rules.mask(snapshot.rows, commit.version);
     const period = await openPeriod(database);
     const options = {
       batches: [{ id: await newBatchId(database), version: commit.version }],
       key: rules.keyIn(rows.schema, commit.version),
       maxRowBytes: table.settings.maxRowBytes,
+      isErased: rules.isErased,
     };
     const changes = await encodeStaged(snapshot, hasFailedBefore, () =>
       encodeSnapshot(workspace, { ...snapshot, rows }, options),
     );
-    if (!(await storeBaseline(database, table, commit, { ...changes, period }, signal))) return null;
+    if (!(await storeBaseline(database, table, commit, { ...changes, period, rulesPosition: rules.position }, signal)))
+      return null;
     const count = changes.batches[0]?.rows ?? 0;
     context.telemetry.captured((performance.now() - started) / 1000, {
       inserted: 0,

@@ -5,13 +5,22 @@ import type { ArchivedTable } from "../archive/recording/tables.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
 import { LossError } from "../model/errors.js";
 import { updatedRowsOf } from "../model/history.js";
+import type { CommitText } from "../model/scrub.js";
 import type { StagedDiff } from "../model/source.js";
 import { encodeDiff } from "../rows/changes.js";
 import type { DuckWorkspace } from "../rows/workspace.js";
+import { settledTexts } from "./commit-text.js";
 import type { CaptureContext } from "./context.js";
 import { diffAgainstArchive } from "./fallback.js";
 import { encodeStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
+
+interface MaskedDiff {
+  diff: StagedDiff;
+  /** `null` where the old rows are the archive's, which has no unmasked ones. */
+  unmasked: StagedDiff | null;
+  rules: TableRules;
+}
 
 /**
  * Captures the first of `commits` and as many after it as the source stages with it, and returns their batches.
@@ -25,13 +34,16 @@ export async function captureRun(
 ): Promise<Batch[] | null> {
   return withStaging(context, signal, async (workspace) => {
     const period = await openPeriod(context.database);
+    const rules = await TableRules.load(context, table, signal);
     const changes =
-      table.settings.capture === "commits" ? noRows(commits) : await readChanges(context, table, commits, workspace);
+      table.settings.capture === "commits"
+        ? { ...noRows(commits), texts: await settledTexts(context, rules, commits, null) }
+        : await readChanges(context, table, commits, rules, workspace);
     const stored = await storeDiffs(
       context.database,
       table,
       commits.slice(0, changes.batches.length),
-      { ...changes, period },
+      { ...changes, period, rulesPosition: rules.position },
       signal,
     );
     return stored ? changes.batches : null;
@@ -42,17 +54,18 @@ async function readChanges(
   context: CaptureContext,
   table: ArchivedTable,
   commits: StoredCommit[],
+  loaded: TableRules,
   workspace: DuckWorkspace,
-): Promise<EncodedChanges> {
+): Promise<EncodedChanges & { texts: Map<number, CommitText> }> {
   const { settings } = table;
-  const rules = await TableRules.load(context, table);
-  const diff = await stageDiff(context, table, commits, rules, workspace);
+  const { diff, unmasked, rules } = await stageDiff(context, table, commits, loaded, workspace);
   const run = commits.slice(0, diff.commits);
   const version = run[0]?.version ?? 0;
   const key = rules.keyIn(diff.added.schema, version);
   const hasFailedBefore = run.some(({ attempts }) => attempts > 0);
-  const changes = await encodeStaged(diff, hasFailedBefore, () =>
-    encodeDiff(workspace, diff, {
+  const changes = await encodeStaged(diff, hasFailedBefore, async () => ({
+    texts: await settledTexts(context, rules, run, unmasked && { rows: unmasked, workspace }),
+    ...(await encodeDiff(workspace, diff, {
       batches: run.map(({ id, version }) => ({ id: String(id), version })),
       key,
       updates: run
@@ -61,8 +74,9 @@ async function readChanges(
       storesInserts: settings.capture === "all",
       maxCommitRows: settings.maxCommitRows,
       maxRowBytes: settings.maxRowBytes,
-    }),
-  );
+      isErased: rules.isErased,
+    })),
+  }));
   const warn = (at: number, problem: string): void =>
     context.telemetry.log("warn", `The key (${table.keyColumns.join(", ")}) ${problem}`, {
       table: table.name,
@@ -82,16 +96,24 @@ async function stageDiff(
   commits: StoredCommit[],
   rules: TableRules,
   workspace: DuckWorkspace,
-): Promise<StagedDiff> {
+): Promise<MaskedDiff> {
   const source = await context.sources.of(table.settings, workspace.signal);
+  const [commit, next] = commits;
+  const version = commit?.version ?? 0;
+  rules.assertDecided(version);
   try {
-    const diff = await source.diff(table.settings, commits, workspace);
-    return { ...diff, removed: rules.mask(diff.removed), added: rules.mask(diff.added) };
+    return masked(await source.diff(table.settings, commits, workspace), version, rules);
   } catch (error) {
-    const [commit, next] = commits;
     if (!(error instanceof LossError) || error.reason !== "retention" || !commit || next) throw error;
-    return diffAgainstArchive(context, table, commit, rules, workspace, error);
+    return { diff: await diffAgainstArchive(context, table, commit, rules, workspace, error), unmasked: null, rules };
   }
+}
+
+function masked(unmasked: StagedDiff, version: number, loaded: TableRules): MaskedDiff {
+  const { removed, added } = unmasked;
+  const rules = loaded.forSchemas({ version: version - 1, schema: removed.schema }, { version, schema: added.schema });
+  const diff = { ...unmasked, removed: rules.mask(removed, version - 1), added: rules.mask(added, version) };
+  return { diff, unmasked, rules };
 }
 
 function noRows(commits: StoredCommit[]): EncodedChanges {

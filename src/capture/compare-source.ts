@@ -1,13 +1,12 @@
 // `verify --source`: whether replaying the archive gives the rows that the table itself has.
 import { isDeepStrictEqual } from "node:util";
 import { commitAt, commitsOf, lastCommit } from "../archive/recording/commits.js";
-import { masksStoredWith } from "../archive/recording/mask-changes.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
 import { logicalSchema } from "../model/schema.js";
 import { Comparison, type Side } from "../rows/compare.js";
 import { withinMemory } from "../rows/spool.js";
-import { asArchived, type ComparableRows, stageArchivedRows } from "./archived-state.js";
+import { asArchived, type ComparableRows, isMaskedAlike, stageArchivedRows } from "./archived-state.js";
 import type { CaptureContext } from "./context.js";
 import { readStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
@@ -39,14 +38,14 @@ export async function compareWithSource(
   if (restarted) {
     throw new AuditError("waiting", 'The table was dropped and created again. Run "delta-audit sync" first.');
   }
-  const rules = await TableRules.load(context, table);
+  const rules = await TableRules.load(context, table, signal);
 
   return withStaging(context, signal, async (workspace) => {
     const archived = await stageArchivedRows(context, table, version, version, workspace);
     const snapshot = await source.snapshot(table.settings, commit, workspace);
-    const { rows, ...unknown } = await asArchived(context, table, version, rules, snapshot.rows);
+    const { rows, ...unknown } = asArchived(rules, snapshot.rows, version);
     const sameColumns = isDeepStrictEqual(logicalSchema(rows.schema), logicalSchema(archived.schema));
-    if (!sameColumns && !isDeepStrictEqual(await masksStoredWith(database, table, version), table.settings.mask)) {
+    if (!sameColumns && !(await isMaskedAlike(context, table, version, archived.schema, rows.schema))) {
       throw new AuditError(
         "waiting",
         `Version ${version} was archived with other masks than today's. Compare again once a later one is archived.`,

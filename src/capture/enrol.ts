@@ -1,88 +1,28 @@
-// From the config's entries to enrolled tables: patterns are expanded, and settings are checked against each table.
+// Enrolling a table: its settings are checked against the table, and against what the archive holds of it.
 import { isDeepStrictEqual } from "node:util";
+import { Protection } from "../archive/erasure/protection.js";
 import { recordCoverage } from "../archive/recording/coverage.js";
-import { type ArchivedTable, archivedSchemas, findTable, renamesOf, saveTable } from "../archive/recording/tables.js";
+import { saveTable, withHeldMasks } from "../archive/recording/enrolment.js";
+import { type ArchivedTable, archivedSchemas, findTable } from "../archive/recording/tables.js";
+import { findTwins } from "../archive/recording/twins.js";
 import { AuditError, needsAPerson, toAuditError } from "../model/errors.js";
-import { columnPaths, Masks, matchesPattern, type Rename } from "../model/masks.js";
+import { columnPaths, Masks, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";
-import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
-import type { DiscoveredTable, TableDescription } from "../model/source.js";
+import { locationKey, type TableSettings } from "../model/settings.js";
+import type { TableDescription } from "../model/source.js";
 import { type CaptureContext, withTimeout } from "./context.js";
-import { warnOfLiftedMasks, weakMasks } from "./mask-warnings.js";
+import { checkMaskKey } from "./mask-key.js";
 import { assertSameTable } from "./moves.js";
 import { POLL_TIMEOUT_SECONDS } from "./poll.js";
-import { checkMaskKey } from "./table-rules.js";
+import { weakMasks } from "./weak-masks.js";
 
-export interface Expansion {
-  tables: TableSettings[];
-  skipped: { settings: TableSettings; reason: string }[];
-  /** Patterns that could not be expanded, and matches that can't be enrolled. */
-  failures: { settings: TableSettings; error: AuditError }[];
-}
-
-export function discover(
-  { sources }: Pick<CaptureContext, "sources">,
-  pattern: TableSettings,
-  parent: AbortSignal,
-): Promise<DiscoveredTable[]> {
-  return withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) =>
-    (await sources.of(pattern, signal)).discover(pattern, signal),
-  );
-}
-
-/** The tables that these entries mean now. */
-export async function expand(
-  context: Pick<CaptureContext, "sources">,
-  entries: TableSettings[],
-  signal: AbortSignal,
-): Promise<Expansion> {
-  const matches = new Map<TableSettings, DiscoveredTable[]>();
-  const failures: Expansion["failures"] = [];
-  for (const pattern of entries.filter(isPattern)) {
-    try {
-      matches.set(pattern, await discover(context, pattern, signal));
-    } catch (error) {
-      failures.push({ settings: pattern, error: toAuditError(error) });
-    }
-  }
-  const expansion = resolveEntries(entries, (pattern) => matches.get(pattern) ?? null);
-  return { ...expansion, failures: [...failures, ...expansion.failures] };
-}
-
-/**
- * An entry of its own outranks a pattern, and an earlier pattern a later one, even while its matches are unknown
- * (`null`): a table must not be archived without the masks that it was meant to have.
- */
-export function resolveEntries(
-  entries: TableSettings[],
-  matchesOf: (pattern: TableSettings) => DiscoveredTable[] | null,
-): Expansion {
-  const expansion: Expansion = { tables: entries.filter((entry) => !isPattern(entry)), skipped: [], failures: [] };
-  const locations = new Set(expansion.tables.map(locationKey));
-  const names = new Map(expansion.tables.map((table) => [table.name.toLowerCase(), table]));
-  const unknown: string[] = [];
-  for (const pattern of entries.filter(isPattern)) {
-    const found = matchesOf(pattern);
-    if (!found) unknown.push(locationKey(pattern));
-    for (const { name, location, skipped } of found ?? []) {
-      const settings = { ...pattern, name, location, exclude: [] };
-      const key = locationKey(settings);
-      const namesake = names.get(name.toLowerCase());
-      if (locations.has(key) || unknown.some((earlier) => matchesPattern(earlier, key))) continue;
-      if (skipped) {
-        expansion.skipped.push({ settings, reason: skipped });
-      } else if (namesake) {
-        const message = `${location} and ${namesake.location} would have the same name. Give one an entry of its own, with a name.`;
-        expansion.failures.push({ settings, error: new AuditError("usage", message) });
-      } else {
-        expansion.tables.push(settings);
-        locations.add(key);
-        names.set(name.toLowerCase(), settings);
-      }
-    }
-  }
-  expansion.skipped = expansion.skipped.filter(({ settings }) => !names.has(settings.name.toLowerCase()));
-  return expansion;
+/** A table that its settings fit, which have the masks that the archive holds for it. */
+export interface Vetted {
+  settings: TableSettings;
+  description: TableDescription;
+  /** The archived tables that are this one, under any name. */
+  twins: ArchivedTable[];
+  maskKeyCheck: string | null;
 }
 
 /**
@@ -98,13 +38,15 @@ export async function enrol(
   const { database } = context;
   const known = await findTable(database, settings.name);
   try {
-    const maskKeyCheck = checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
-    if (known && isDeepStrictEqual(known.settings, JSON.parse(JSON.stringify(settings)))) {
-      if (!isCovered) await recordCoverage(database, settings, "watched", null);
+    if (
+      known?.twinOf &&
+      isDeepStrictEqual(known.settings, JSON.parse(JSON.stringify(withHeldMasks(settings, [known]))))
+    ) {
+      checkMaskKey(known.settings, context.maskKey, known.maskKeyCheck);
+      if (!isCovered) await recordCoverage(database, known.settings, "watched", null);
       return known;
     }
-    const description = await vet(context, settings, known, parent);
-    await warnOfLiftedMasks(context, settings);
+    const { description, maskKeyCheck } = await vet(context, settings, known, parent);
     const warnings = weakMasks(settings, description.schema, context.maskKey);
     for (const message of [...warnings, ...(known ? changesOf(known.settings, settings) : [])]) {
       context.telemetry.log("warn", message, { table: settings.name });
@@ -135,31 +77,36 @@ function changesOf(old: TableSettings, settings: TableSettings): string[] {
 /** Describes the table, and fails if these settings don't fit it or what the archive holds under its name. */
 export async function vet(
   context: CaptureContext,
-  settings: TableSettings,
+  given: TableSettings,
   known: ArchivedTable | null,
   parent: AbortSignal,
-): Promise<TableDescription> {
+): Promise<Vetted> {
   const { database } = context;
-  checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
+  checkMaskKey(given, context.maskKey, known?.maskKeyCheck ?? null);
   const description = await withTimeout(parent, POLL_TIMEOUT_SECONDS, async (signal) => {
-    if (known) await assertSameTable(context, known, settings, signal);
-    return (await context.sources.of(settings, signal)).describe(settings, signal);
+    if (known) await assertSameTable(context, known, given, signal);
+    return (await context.sources.of(given, signal)).describe(given, signal);
   });
+  const twins = await findTwins(database, given, description);
+  const settings = withHeldMasks(given, twins);
+  const lineage = known && (await Protection.load(database, known, [], true)).lineage;
   const earlier = known ? [known.description.schema, ...(await archivedSchemas(database, known))] : [];
+  const checked = twins.flatMap((twin) => Object.keys(twin.settings.mask));
   checkColumns(
     settings,
-    [description.schema, ...earlier],
-    known ? await renamesOf(database, known) : [],
-    known?.settings,
+    [description.schema, ...earlier, ...(lineage?.schemas ?? [])],
+    lineage?.renames ?? [],
+    checked,
   );
-  return description;
+  const maskKeyCheck = checkMaskKey(settings, context.maskKey, known?.maskKeyCheck ?? null);
+  return { settings, description, twins, maskKeyCheck };
 }
 
-/** The first of `schemas` is the current one. A mask that the table had `before` has been checked already. */
-function checkColumns(settings: TableSettings, schemas: Schema[], renames: Rename[], before?: TableSettings): void {
+/** The first of `schemas` is the current one. The masks that the archive holds have been `checked` already. */
+function checkColumns(settings: TableSettings, schemas: Schema[], renames: Rename[], checked: string[]): void {
   const columns = (names: string[]): string =>
     `Its columns are: ${names.slice(0, 50).join(", ")}${names.length > 50 ? ", …" : ""}.`;
-  const masks = new Masks(settings.mask, renames);
+  const masks = new Masks(settings.mask, renames, settings.lifted);
   for (const name of settings.key ?? []) {
     if (!schemas.some((schema) => fieldIndex(schema, name) >= 0) && !renames.some(({ from }) => sameName(from, name))) {
       const names = schemas[0]?.fields.map((field) => field.name) ?? [];
@@ -169,11 +116,11 @@ function checkColumns(settings: TableSettings, schemas: Schema[], renames: Renam
     if (mask === "redact" || mask === "ignore") {
       throw new AuditError(
         "usage",
-        `The key column "${name}" has the mask "${mask}", so it could not identify a row. Use "hash".`,
+        `The key column "${name}" has the mask "${mask}", so it could not identify a row. Use "hash". If the archive holds that mask, "delta-audit unmask" takes it off.`,
       );
     }
   }
-  const unknown = masks.unknownNames(schemas).find((name) => !before || !Object.hasOwn(before.mask, name));
+  const unknown = masks.unknownNames(schemas).find((name) => !checked.includes(name));
   if (unknown === undefined) return;
   throw new AuditError(
     "usage",

@@ -3,7 +3,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { commitsOf, type StoredCommit } from "../archive/recording/commits.js";
 import { PostgresError } from "../archive/database/database.js";
-import { masksStoredWith } from "../archive/recording/mask-changes.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError, LossError } from "../model/errors.js";
 import { renameOf } from "../model/history.js";
@@ -11,7 +10,7 @@ import { columnPaths } from "../model/masks.js";
 import { type DataType, logicalSchema, type Schema } from "../model/schema.js";
 import type { StagedDiff, StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
-import { asArchived, stageArchivedRows } from "./archived-state.js";
+import { asArchived, isMaskedAlike, stageArchivedRows } from "./archived-state.js";
 import type { CaptureContext } from "./context.js";
 import type { TableRules } from "./table-rules.js";
 
@@ -45,18 +44,13 @@ export async function diffAgainstArchive(
       `This version is compared with the archive, once version ${pending.version} is captured.`,
     );
   }
-  // An erasure may have come since `rules` were loaded, and its rows must not look new.
-  const current = await rules.reloaded(context);
-  const {
-    rows: added,
-    hidden,
-    lacksSubjects,
-  } = await asArchived(context, table, commit.version, current, snapshot.rows);
+  const { rows: added, hidden, lacksSubjects } = asArchived(rules, snapshot.rows, commit.version);
   if (hidden.length > 0 && mayAlterRows(commit)) {
     throw lost(`it does not know the old values of ${hidden.join(", ")}, so it could miss a change of them.`);
   }
-  const storedWith = await masksStoredWith(context.database, table, commit.version - 1);
-  if (!isDeepStrictEqual(storedWith, table.settings.mask)) throw lost("its rows were stored with other masks.");
+  if (!(await isMaskedAlike(context, table, commit.version - 1, removed.schema, added.schema))) {
+    throw lost("its rows were stored with other masks.");
+  }
   const sameColumns = isDeepStrictEqual(columnPaths(removed.schema), columnPaths(added.schema));
   if (commit.operation === "RESTORE" && rules.hasRenames && !sameColumns) {
     throw lost("it can't tell which renamed column is which after this RESTORE.");

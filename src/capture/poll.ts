@@ -1,12 +1,14 @@
 import { firstUnreadVersion, lastCommit } from "../archive/recording/commits.js";
-import { betweenErasures } from "../archive/erasure/erasures.js";
+import { underSameRules } from "../archive/erasure/erasures.js";
+import { type CommittedRename, Protection } from "../archive/erasure/protection.js";
+import { expectSchemas } from "../archive/recording/source-schemas.js";
 import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/recording/history.js";
-import { type ArchivedTable, recordPoll, renamesOf, saveDescription, tableById } from "../archive/recording/tables.js";
+import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/recording/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
+import { type KnownCommit, renameOf } from "../model/history.js";
+import { heldBack } from "./commit-text.js";
 import { type CaptureContext, withTimeout } from "./context.js";
-import { warnOfLostColumns } from "./mask-warnings.js";
-import { scrubHistory } from "./scrub-history.js";
-import { assertMasksFollow } from "./table-rules.js";
+import { readSchemas, versionsWithNewColumns } from "./source-schemas.js";
 
 /** For each call to the source. A stopped warehouse can take minutes to start. */
 export const POLL_TIMEOUT_SECONDS = 900;
@@ -48,8 +50,19 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   }
   if (!last) return false;
 
-  const gaps = await betweenErasures(database, table, signal, async (locked) => {
-    const entries = await scrubHistory(locked, table, history.entries);
+  const generation = table.generation + (history.restarted ? 1 : 0);
+  const coming = history.entries.map((entry) => ({ ...entry, generation }));
+  await expectSchemas(database, table, generation, versionsWithNewColumns(history, known?.version ?? null));
+  // Who and when must be stored whatever fails here.
+  const knowsColumns =
+    !(await Protection.load(database, table)).isEmpty &&
+    (await readSchemas(context, table, signal, coming).then(
+      () => true,
+      () => false,
+    ));
+  const gaps = await underSameRules(database, table, signal, async (locked) => {
+    const protection = await Protection.load(locked, { ...table, generation }, renamesIn(coming));
+    const entries = heldBack(history.entries, protection.beforeUnpolled(last.version, history.latest), knowsColumns);
     return recordHistory(locked, table, known?.version ?? null, { ...history, entries }, signal);
   });
   outcome.table = (await tableById(database, table.id)) ?? table;
@@ -63,6 +76,14 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   return last.version < history.latest;
 }
 
+function renamesIn(commits: KnownCommit[]): CommittedRename[] {
+  return commits.flatMap((commit) => {
+    const [from, to] = renameOf(commit) ?? [];
+    const { generation, version } = commit;
+    return from === undefined || to === undefined ? [] : { generation, version, from, to };
+  });
+}
+
 // Who and when are safe by now, whatever fails here.
 async function catchUp(context: CaptureContext, outcome: PollOutcome, signal: AbortSignal): Promise<void> {
   const { database, sources } = context;
@@ -72,8 +93,6 @@ async function catchUp(context: CaptureContext, outcome: PollOutcome, signal: Ab
   if (unread !== null) await readAgain(context, table, unread, signal);
   if (!table.descriptionIsStale) return;
   const description = await source.describe(table.settings, signal);
-  assertMasksFollow(table, await renamesOf(database, table), description.schema);
-  await warnOfLostColumns(context, table, description.schema);
   await saveDescription(database, table, description);
   outcome.table = (await tableById(database, table.id)) ?? table;
 }
@@ -86,8 +105,9 @@ export async function readAgain(
   signal: AbortSignal,
 ): Promise<number> {
   const { entries } = await (await sources.of(table.settings, signal)).history(table.settings, null, from, signal);
-  await betweenErasures(database, table, signal, async (locked) =>
-    fillUnreadCommits(locked, table, await scrubHistory(locked, table, entries)),
+  await underSameRules(database, table, signal, async (locked) =>
+    // The columns of a commit that could not be read are not known.
+    fillUnreadCommits(locked, table, heldBack(entries, await Protection.load(locked, table), false)),
   );
   return entries.at(-1)?.version ?? Infinity;
 }

@@ -1,6 +1,6 @@
 // Reading rows that a source has staged: what is tried again, and when the source vouches for them.
 import type { EncodedChanges } from "../model/changes.js";
-import { AuditError, ReadAgainError } from "../model/errors.js";
+import { AuditError, ReadAgainError, RulesChangedError } from "../model/errors.js";
 import type { StagedSnapshot } from "../model/source.js";
 import type { Encoding } from "../rows/changes.js";
 import { InvalidUtf8Error, OutOfMemoryError } from "../rows/duckdb-errors.js";
@@ -13,7 +13,7 @@ type Checks = Pick<StagedSnapshot, "confirm" | "diagnose">;
 /** Fewer lines than this are finished before the transaction starts. */
 const HEAD_START_BYTES = 8 * 2 ** 20;
 
-/** Runs `work`, which stages rows and stores them. It runs again if the source asks for that, or in less memory. */
+/** Runs `work`, which stages rows and stores them. It runs again if the source asks for that, in less memory, or under newer masks. */
 export async function withStaging<T>(
   { engine }: CaptureContext,
   signal: AbortSignal,
@@ -29,7 +29,7 @@ export async function withStaging<T>(
     } catch (error) {
       if (error instanceof ReadAgainError && !had.readAgain) had.readAgain = true;
       else if (error instanceof OutOfMemoryError && !had.tooLittleMemory) had.tooLittleMemory = true;
-      else throw error;
+      else if (!(error instanceof RulesChangedError)) throw error;
     }
   }
 }

@@ -1,55 +1,74 @@
-import { createHmac } from "node:crypto";
-import { erasuresOf } from "../archive/erasure/erasures.js";
-import { type ArchivedTable, renamesOf } from "../archive/recording/tables.js";
+import { Protection } from "../archive/erasure/protection.js";
+import { lastCommit } from "../archive/recording/commits.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
+import type { SchemaAt } from "../model/column-lineage.js";
 import { AuditError } from "../model/errors.js";
-import { Masks, type Rename, renamesBetween } from "../model/masks.js";
+import { leafColumns } from "../model/masks.js";
 import { fieldIndex, nesting, sameName, type Schema } from "../model/schema.js";
-import type { TableSettings } from "../model/settings.js";
 import type { StagedRows } from "../model/source.js";
 import { maskRows } from "../rows/mask.js";
+import { type IsErased, markSubjects } from "../rows/withhold.js";
 import type { CaptureContext } from "./context.js";
+import { checkMaskKey } from "./mask-key.js";
+import { readSchemas } from "./source-schemas.js";
 
-/** A table's key, masks and limits, as they apply to the columns of any one version. */
+/** A table's key, masks, erasures and limits, as they apply to the columns of any one version. */
 export class TableRules {
-  private readonly masks: Masks;
-  private readonly erased: Masks;
+  readonly isErased: IsErased = (path) => this.protection.isErased(path);
 
   private constructor(
-    private readonly table: ArchivedTable,
-    private readonly renames: (Rename & { generation: number })[],
+    readonly protection: Protection,
     private readonly maskKey: string | undefined,
-    erasedColumns: string[],
-  ) {
-    this.masks = new Masks(table.settings.mask, renames);
-    this.erased = new Masks(Object.fromEntries(erasedColumns.map((path) => [path, "redact"])), renames);
+  ) {}
+
+  /** The rules that the archive has now, whatever `known` was loaded with. */
+  static async load(context: CaptureContext, known: ArchivedTable, signal: AbortSignal): Promise<TableRules> {
+    const { database, maskKey } = context;
+    let protection = await Protection.load(database, known);
+    checkMaskKey(protection.table.settings, maskKey, protection.table.maskKeyCheck);
+    if (protection.isEmpty || known.settings.capture === "commits") return new TableRules(protection, maskKey);
+    if (await readSchemas(context, known, signal)) protection = await Protection.load(database, known);
+    const polled = (await lastCommit(database, known))?.version ?? -1;
+    return new TableRules(protection.beforeUnpolled(polled, protection.table.sourceVersion), maskKey);
   }
 
-  static async load({ database, maskKey }: CaptureContext, table: ArchivedTable): Promise<TableRules> {
-    checkMaskKey(table.settings, maskKey, table.maskKeyCheck);
-    const { columns, identifiers } = await erasuresOf(database, table);
-    const rules = new TableRules(table, await renamesOf(database, table), maskKey, columns);
-    const changed = identifiers.find(({ name, hashed }) => rules.masks.kindOf([name]) !== (hashed ? "hash" : null));
-    if (!changed) return rules;
-    throw new AuditError(
-      "usage",
-      `Subjects were erased by the column "${changed.name}", and with another mask on it they would be stored again. ${changed.hashed ? 'Give it the mask "hash" again' : "Take its mask off again"}, or archive the table under a new name.`,
-    );
+  private get table(): ArchivedTable {
+    return this.protection.table;
   }
 
-  reloaded(context: CaptureContext): Promise<TableRules> {
-    return TableRules.load(context, this.table);
+  /** Their last ledger entry. */
+  get position(): number {
+    return this.table.rulesPosition;
   }
 
   get hasRenames(): boolean {
-    return this.renames.length > 0;
+    return this.protection.renames.length > 0;
   }
 
-  isErased(path: string[]): boolean {
-    return !this.erased.isEmpty && this.erased.kindOf(path) !== null;
+  /** Fails, before anything is read, where the version is known to hold a column that is in doubt. */
+  assertDecided(version: number): void {
+    const schema = this.protection.lineage.schemaAt({ generation: this.table.generation, version });
+    if (schema) this.assertNoSuspect(schema);
   }
 
-  /** The rows as they may be stored. */
-  mask(rows: StagedRows): StagedRows {
+  /** The rules for rows of these versions. It fails where one of their columns may hold a masked one's values. */
+  forSchemas(...seen: Pick<SchemaAt, "version" | "schema">[]): TableRules {
+    if (this.protection.isEmpty) return this;
+    const { generation } = this.table;
+    const rules = new TableRules(this.protection.including(seen.map((at) => ({ ...at, generation }))), this.maskKey);
+    for (const { schema } of seen) rules.assertNoSuspect(schema);
+    return rules;
+  }
+
+  /** The rows of `version`, with erased subjects marked. */
+  mark(rows: StagedRows, version: number): StagedRows {
+    if (this.protection.erasures.subjects.length === 0) return rows;
+    const at = { generation: this.table.generation, version };
+    return markSubjects(rows, rows.query ? this.protection.subjectsIn(rows.schema, at) : [], this.maskKey);
+  }
+
+  /** The rows of `version` as they are compared: marked, and masked. */
+  mask(rows: StagedRows, version: number): StagedRows {
     const [depth, limit] = [nesting(rows.schema) - 1, this.table.settings.maxNesting];
     if (depth > limit) {
       throw new AuditError(
@@ -57,15 +76,12 @@ export class TableRules {
         `A column is nested ${depth} deep, more than maxNesting (${limit}). Raise that setting.`,
       );
     }
-    if (this.masks.isEmpty) return rows;
-    // A rename may lie in a gap, or before the archive's start.
-    const renames = [...this.renames, ...renamesBetween(rows.schema, this.table.description.schema)];
-    return maskRows(rows, new Masks(this.table.settings.mask, renames), this.maskKey);
+    return maskRows(this.mark(rows, version), this.protection.masks, this.maskKey);
   }
 
   /** The key's places in a version's schema, whatever its columns were called then. Empty if one is not there. */
   keyIn(schema: Schema, version: number): number[] {
-    const renames = this.renames.filter(({ generation }) => generation === this.table.generation);
+    const renames = this.protection.renames.filter(({ generation }) => generation === this.table.generation);
     const earlier = renames.filter((rename) => rename.version <= version);
     const later = renames.filter((rename) => rename.version > version).reverse();
     const key = this.table.keyColumns.map((name) => {
@@ -78,42 +94,23 @@ export class TableRules {
     });
     return key.includes(-1) ? [] : key;
   }
-}
 
-/**
- * Refuses a new schema in which a masked column has a name that no mask would reach. The old schema then stays in the
- * archive, and captures go on masking the column by it.
- */
-export function assertMasksFollow(table: ArchivedTable, renames: Rename[], schema: Schema): void {
-  const masks = new Masks(table.settings.mask, renames);
-  for (const { from, to } of renamesBetween(table.description.schema, schema)) {
-    const kind = masks.kindOf([from]);
-    if (kind === null || masks.kindOf([to]) !== null) continue;
-    throw new AuditError(
-      "usage",
-      `The masked column "${from}" is now called "${to}", and the commit that renamed it is not in the archive. Give "${to}" the mask "${kind}" too.`,
-    );
+  private assertNoSuspect(schema: Schema): void {
+    const doubt = doubtAbout(this.protection, schema);
+    if (doubt) throw new AuditError("mask", doubt);
   }
 }
 
-/** Returns what the archive keeps to recognize the key, if the table needs one. */
-export function checkMaskKey(
-  settings: TableSettings,
-  maskKey: string | undefined,
-  known: string | null,
-): string | null {
-  if (!Object.values(settings.mask).includes("hash")) return null;
-  if (!maskKey) {
-    throw new AuditError(
-      "usage",
-      'A "hash" mask needs a key. Set DELTA_AUDIT_MASK_KEY to a long random secret, and keep it.',
-    );
-  }
-  // The NUL keeps this apart from the hash of any value.
-  const check = createHmac("sha256", maskKey).update("\0mask key check\0").digest("hex").slice(0, 16);
-  if (known === null || known === check) return check;
-  throw new AuditError(
-    "usage",
-    "DELTA_AUDIT_MASK_KEY is not the key that this table was archived with, so old and new hashes would not match. Set the original key again, or archive the table under a new name.",
-  );
+/** Why versions with this schema can't be stored yet, and what to set. */
+export function doubtAbout(protection: Protection, schema: Schema): string | null {
+  const suspects = protection.suspects();
+  const found = leafColumns(schema).flatMap(({ path }) => {
+    const suspect = suspects.get(path.join(".").toLowerCase());
+    return suspect ? { ...suspect, name: path.join(".") } : [];
+  });
+  const [first] = found;
+  if (!first) return null;
+  const names = found.slice(0, 20).map(({ name }) => `"${name}"`);
+  const [columns, them] = found.length === 1 ? [names.join(), "it"] : [names.join(", "), "each"];
+  return `Version ${first.version} exchanged columns, so ${columns} may hold the values of "${first.guarded.join(".")}", which is masked or erased. Give ${them} a mask in the config, or the mask "none" to store it as it is.`;
 }

@@ -1,29 +1,44 @@
 // From `erase`'s flags to what it is to remove.
-import { ColumnHistory } from "../archive/questions/columns.js";
 import type { Queryable } from "../archive/database/database.js";
 import type { ErasureTarget } from "../archive/erasure/erase.js";
-import { erasuresOf } from "../archive/erasure/erasures.js";
-import { type ArchivedTable, archivedSchemas, renamesOf } from "../archive/recording/tables.js";
+import { Protection } from "../archive/erasure/protection.js";
+import type { SubjectColumn } from "../archive/erasure/subject-rows.js";
+import { ColumnHistory } from "../archive/questions/columns.js";
+import { type ArchivedTable, archivedSchemas } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
-import { columnPaths, Masks } from "../model/masks.js";
-import { type DataType, HASHED, REDACTED, sameName } from "../model/schema.js";
-import { jsonMembers } from "../model/json-members.js";
-import { parseKey, resolveRowKey } from "./row-key.js";
+import { columnPaths, keyedColumns, kindOfKey } from "../model/masks.js";
+import { type DataType, HASHED, REDACTED, sameName, type Schema } from "../model/schema.js";
+import { hashedText, hasherOf, isDigest, otherSpellings, parseKey } from "./row-key.js";
 
 const MOST_SPELLINGS = 1000;
+const ANY_TYPE = ["string", "long", "double", "timestamp", "timestamp_ntz"];
 
 export async function columnTarget(database: Queryable, table: ArchivedTable, typed: string): Promise<ErasureTarget> {
+  const { lineage, masks } = await Protection.load(database, table, [], true);
   const schemas = [table.description.schema, ...(await archivedSchemas(database, table))];
   const paths = [...new Set(schemas.flatMap((schema) => columnPaths(schema)))];
-  const column = paths.find((path) => sameName(path, typed.trim().replaceAll("`", "")));
+  const wanted = typed.trim().replaceAll("`", "");
+  const column = paths.find((path) => sameName(path, wanted));
+  const holder = schemas
+    .flatMap((schema) => keyedColumns(schema))
+    .find((path) => wanted.toLowerCase().startsWith(`${path.join(".").toLowerCase()}.`));
+  if (column === undefined && holder) {
+    const key = wanted.slice(holder.join(".").length + 1);
+    if (kindOfKey(masks.keyRules(holder), [key]) !== null) return { column: wanted };
+    throw new AuditError(
+      "usage",
+      `Later captures would store the key "${key}" of ${holder.join(".")} again. First give the table a mask such as "*${key}", and sync.`,
+    );
+  }
   if (column === undefined) {
     throw new AuditError(
       "usage",
       `${table.name} has never had a column "${typed}". Its columns are: ${paths.slice(0, 50).join(", ")}.`,
     );
   }
-  const names = new Masks({}, await renamesOf(database, table)).aliases(column);
-  if (table.keyColumns.some((name) => names.includes(name.toLowerCase()))) {
+  const names = lineage.aliases(column);
+  // A key that has a mask keeps that, and only its older clear values go.
+  if (masks.kindOf([column]) === null && table.keyColumns.some((name) => names.includes(name.toLowerCase()))) {
     throw new AuditError(
       "usage",
       `"${column}" identifies the table's rows, so it can't be erased. Erase single subjects with --key, or give the table another key first.`,
@@ -32,6 +47,7 @@ export async function columnTarget(database: Queryable, table: ArchivedTable, ty
   return { column };
 }
 
+/** A column may be given several times, with the spellings that the subject has. */
 export async function subjectTarget(
   database: Queryable,
   table: ArchivedTable,
@@ -40,60 +56,94 @@ export async function subjectTarget(
 ): Promise<ErasureTarget> {
   // With no rows archived, the subject can still be in a commit's predicate.
   const history = (await ColumnHistory.load(database, table.name)).orElse(table.description.schema);
-  const renames = await renamesOf(database, table);
-  const masks = new Masks(table.settings.mask, renames);
-  const erased = new Masks({}, renames);
-  const erasedNames = (await erasuresOf(database, table)).columns.flatMap((path) => erased.aliases(path));
-  const key = await resolveRowKey(database, history, keys, maskKey);
-  const digests = new Map(Object.entries(JSON.parse(key.digests) as Record<string, string[]>));
-  const columns: string[] = [];
-  const hashed: boolean[] = [];
-  let spellings: string[][] = [[]];
-  for (const [typedName, json] of jsonMembers(key.values)) {
+  const protection = await Protection.load(database, table, [], true);
+  const columns = new Map<string, SubjectColumn>();
+  for (const [typedName, json] of keys.flatMap((text) => parseKey(text, history.names))) {
     const runs = history.named(typedName);
-    const name = runs.at(-1)?.name;
-    const types = runs.flatMap(({ type, formerType }) => [type ?? [], formerType ?? []].flat());
-    const mask = masks.kindOf([name ?? typedName]);
+    const name = runs.findLast((run) => run.name !== null)?.name ?? runs.at(-1)?.formerName ?? typedName;
+    const stored = runs.flatMap(({ type, formerType }) => [type ?? [], formerType ?? []].flat());
+    const types = stored.filter(
+      (type): type is string => typeof type === "string" && !["variant", REDACTED].includes(type),
+    );
     const refuse = (why: string): AuditError =>
       new AuditError("usage", `A subject can't be erased by "${typedName}": ${why}`);
-    if (!name) throw refuse("the table no longer has it. Name the subject by its key.");
-    if (!types.every(identifies) || (mask !== null && mask !== "hash") || erasedNames.includes(name.toLowerCase())) {
-      throw refuse(
-        "it is, or once was, redacted, erased, nested or floating-point. Name the subject by another column.",
-      );
+    if (types.length === 0 || (protection.isErased([name]) && !types.includes(HASHED))) {
+      throw refuse("it is redacted, erased, nested or a variant. Name the subject by another column.");
     }
-    if (table.settings.capture !== "commits" && !types.some((type) => (type === HASHED) === (mask === "hash"))) {
-      throw refuse("its mask has changed, and no version is archived with the new one yet. Erase once one is.");
+    const declared = declarationsOf(protection, name);
+    const isHashed =
+      types.includes(HASHED) && (protection.masks.kindOf([name]) === "hash" || types.length === count(types, HASHED));
+    const column = columns.get(name) ?? {
+      name,
+      isHashed,
+      typed: [],
+      forms: [],
+      hashedVariants: new Map<string, string>(),
+    };
+    columns.set(name, column);
+    if (json === "null") {
+      column.forms.push(json);
+      continue;
     }
-    const values = [
-      ...(digests.get(typedName) ?? []).map((digest) => JSON.stringify(digest)),
-      ...(await storedForms(database, json, types)),
-    ];
-    if (values.length === 0) throw refuse("the value given is not of that column's type.");
-    columns.push(name);
-    hashed.push(mask === "hash");
-    spellings = spellings.flatMap((members) =>
-      [...new Set(values)].map((value) => [...members, `${JSON.stringify(name)}:${value}`]),
-    );
-    if (spellings.length > MOST_SPELLINGS) throw refuse("that is too many hashed columns. Name fewer.");
+
+    const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
+    const padded = declared.flatMap(({ declaredType }) => paddedAs(declaredType, text));
+    const spelled = (kinds: DataType[], value: string): string[] => kinds.map((type) => hashedText(value, type));
+    const sourceTypes = declared.length > 0 ? declared.map(({ type }) => type) : ANY_TYPE;
+    const forms = await storedForms(database, json, types);
+    if (types.includes("string")) forms.push(...padded.map((value) => JSON.stringify(value)));
+    // A capture spells a floating-point number in its own way.
+    const floats =
+      forms.length > 0
+        ? spelled(
+            types.filter((type) => /^(float|double)$/.test(type)),
+            text,
+          )
+        : [];
+    forms.push(...floats.map((value) => JSON.stringify(value)));
+    if (types.includes(HASHED) && (maskKey || !isDigest(text))) {
+      const hash = await hasherOf(database, table.name, name, maskKey);
+      forms.push(...[...spelled(sourceTypes, text), ...padded].map((value) => JSON.stringify(hash(value))));
+      for (const other of otherSpellings(text)) column.hashedVariants.set(hash(other), other);
+    }
+    if (forms.length === 0) throw refuse("the value given is not of that column's type.");
+    column.typed.push(text);
+    column.forms = [...new Set([...column.forms, ...forms])];
   }
-  if (columns.length === 0) throw new AuditError("usage", "--key names no column. Write it like --key id=7.");
-  const typed = keys
-    .flatMap((text) => parseKey(text, history.names))
-    .flatMap(([, json]) => (json === "null" ? [] : json.startsWith('"') ? (JSON.parse(json) as string) : json));
-  return { subject: { columns, hashed, typed, spellings: spellings.map((members) => `{${members.join(",")}}`) } };
+  if (columns.size === 0) throw new AuditError("usage", "--key names no column. Write it like --key id=7.");
+  if ([...columns.values()].reduce((product, { forms }) => product * forms.length, 1) > MOST_SPELLINGS) {
+    throw new AuditError(
+      "usage",
+      `That key has over ${MOST_SPELLINGS} spellings. Name fewer columns, or fewer values.`,
+    );
+  }
+  return { subject: { columns: [...columns.values()], renamesSeen: protection.renames.length } };
 }
 
-function identifies(type: DataType): boolean {
-  return typeof type === "string" && !["float", "double", "variant", REDACTED].includes(type);
+function count(types: string[], wanted: string): number {
+  return types.filter((type) => type === wanted).length;
+}
+
+/** The column as the source has declared it, at any time. */
+function declarationsOf({ table, lineage }: Protection, name: string): Schema["fields"] {
+  const names = lineage.aliases(name);
+  return [table.description.schema, ...lineage.schemas]
+    .flatMap(({ fields }) => fields)
+    .filter((field) => names.includes(field.name.toLowerCase()) && field.type !== HASHED);
+}
+
+function paddedAs(declaredType: DataType | undefined, text: string): string[] {
+  const length = Number(/^char\((\d+)\)$/.exec(typeof declaredType === "string" ? declaredType : "")?.[1] ?? 0);
+  const bare = text.replace(/ +$/, "");
+  return length > 0 ? [bare + " ".repeat(Math.max(0, length - Array.from(bare).length))] : [];
 }
 
 /** The value as each of these types encodes it. */
-async function storedForms(database: Queryable, json: string, types: DataType[]): Promise<string[]> {
+async function storedForms(database: Queryable, json: string, types: string[]): Promise<string[]> {
   const rows = await database.query<{ form: string }>(
     `SELECT DISTINCT form::text FROM jsonb_array_elements($2::text::jsonb) type,
-       unnest(archive.typed_values($1::text::jsonb, type, false)) form`,
-    [json, JSON.stringify([...new Set(types)])],
+       unnest(archive.typed_values($1::text::jsonb, type, $3)) form`,
+    [json, JSON.stringify([...new Set(types)]), types.includes("float")],
   );
   return rows.map(({ form }) => form);
 }

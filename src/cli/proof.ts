@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Dispatch } from "./dispatch.js";
+import { commaList, type Dispatch, formatOption } from "./dispatch.js";
 
 /** The commands that work on the ledger. */
 export function defineProof(program: Command, dispatch: Dispatch): void {
@@ -23,15 +23,32 @@ export function defineProof(program: Command, dispatch: Dispatch): void {
     .command("erase")
     .description("remove one subject's values, or one column's, for good")
     .argument("<name>", "the table's name in the archive")
-    .option("--key <column=value>", "the subject; repeat it for more columns", (pair, all: string[] = []) => [
-      ...all,
-      pair,
-    ])
+    .option(
+      "--key <column=value>",
+      "the subject; repeat it for more columns, or more spellings",
+      (pair, all: string[] = []) => [...all, pair],
+    )
     .option("--column <column>", "a column or a nested field, in every row", (path, all: string[] = []) => [
       ...all,
       path,
     ])
+    .option("--exact", "leave spellings of the key that differ in case or spaces, as someone else's")
     .option("--reason <text>", "why, for the ledger")
     .option("--yes", "erase; without it, only show what would go")
     .action(dispatch(() => import("./commands/erase.js")));
+  program
+    .command("find")
+    .description("list the tables and columns in which a value is archived, in any case, hashed too")
+    .argument("<value>", "such as an email address or a customer number")
+    .argument("[name...]", "only these tables")
+    .addOption(formatOption())
+    .action(dispatch(() => import("./commands/find.js")));
+  program
+    .command("unmask")
+    .description("take a mask off, from now on")
+    .argument("<name>", "the table's name in the archive")
+    .requiredOption("--column <column>", "a column, a nested field or a mask's pattern", commaList)
+    .option("--reason <text>", "why, for the ledger")
+    .option("--yes", "unmask; without it, only show what would go")
+    .action(dispatch(() => import("./commands/unmask.js")));
 }

@@ -20,6 +20,18 @@ export interface RowKey {
 
 const DIGEST = /^[0-9a-f]{64}$/i;
 
+export function isDigest(text: string): boolean {
+  return DIGEST.test(text);
+}
+
+/** A hash hides its value's case, so the usual ones are tried. */
+export function otherSpellings(text: string): string[] {
+  const lower = text.trim().toLowerCase();
+  const titled = lower.replace(/(?<![\p{L}\p{N}])\p{L}/gu, (letter) => letter.toUpperCase());
+  const capitalized = lower.replace(/^\p{L}/u, (letter) => letter.toUpperCase());
+  return [...new Set([text.trim(), lower, lower.toUpperCase(), titled, capitalized])].filter((other) => other !== text);
+}
+
 /** Each of `typed` is `column=value`, several of those with commas between, or a JSON object. */
 export async function resolveRowKey(
   database: Queryable,
@@ -90,7 +102,7 @@ export function parseKey(text: string, known: string[]): [string, string][] {
   });
 }
 
-async function hasherOf(
+export async function hasherOf(
   database: Queryable,
   table: string,
   column: string,
@@ -106,7 +118,7 @@ async function hasherOf(
 }
 
 /** A typed value as src/rows/mask.ts spells it before hashing. */
-function hashedText(typed: string, type: DataType): string {
+export function hashedText(typed: string, type: DataType): string {
   if (type === "string" || typeof type !== "string") return typed;
   const text = typed.trim();
   if (type === "boolean") return text.toLowerCase();

@@ -69,7 +69,7 @@ const perTable = {
     .optional()
     .describe("The lag alert's threshold. Default: 2h."),
   mask: z
-    .record(z.string().min(1), z.enum(["hash", "redact", "ignore"]))
+    .record(z.string().min(1), z.enum(["hash", "redact", "ignore", "none"]))
     .optional()
     .describe("By column, dotted path or pattern."),
   start: z

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { AuditError } from "../model/errors.js";
+import { strictest } from "../model/masks.js";
 import { isPattern, type Settings, type TableSettings } from "../model/settings.js";
 import type { ConfigFile, TableDefaults, TableEntry } from "./file-schema.js";
 
@@ -41,7 +42,7 @@ export function tableSettings(entry: TableEntry, defaults: TableDefaults, folder
     schedule: given.schedule ?? (via === "storage" ? "* * * * *" : "0 * * * *"),
     maxLagSeconds: given.maxLag ?? 2 * HOUR,
     // A table's own masks add to the defaults: replacing them would unmask columns unnoticed.
-    mask: { ...defaults.mask, ...entry.mask },
+    mask: strictest(defaults.mask, entry.mask),
     start: given.start ?? "earliest",
     capture: given.capture ?? "all",
     snapshot: given.snapshot ?? "auto",

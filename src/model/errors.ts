@@ -7,6 +7,7 @@ const NEEDS_A_PERSON = {
   not_found: true,
   unsupported: true,
   limit: true,
+  mask: true,
   corrupt: true,
   internal: true,
   loss: false,
@@ -49,6 +50,13 @@ export class LossError extends AuditError {
 export class ReadAgainError extends AuditError {
   constructor() {
     super("waiting", "A file has to be read in another way. This will be tried again.");
+  }
+}
+
+/** A mask or an erasure came while the rows were read, so they are to be read again. Nothing was stored. */
+export class RulesChangedError extends AuditError {
+  constructor() {
+    super("waiting", "The table's masks or erasures changed while it was read. This will be tried again.");
   }
 }
 

@@ -1,38 +1,89 @@
-// Spark's column ids, such as the #12 of `id#12`, are no values.
-const WORD = /(?<=[\p{L}_])#\d+L?\b|[\p{L}\p{N}]+/gu;
+/** Scripts that are written with no spaces, so that any character can start a name. */
+const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}";
+// Spark's column ids, such as the #12 of `id#12`, are no values. Nor is what stands in for one.
+const WORD = new RegExp(
+  `(?<=[\\p{L}_])#\\d+L?\\b|\\[(?:erased|redacted)(?=[\\]:])|[${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+|\\p{N}+`,
+  "gu",
+);
+/** A longer value is filed by this many of its first characters. */
+const PREFIX = 48;
+
+interface Word {
+  word: string;
+  start: number;
+  end: number;
+}
+
+/** A value's letters and digits alone, in lower case: `111-22-3333` and `111 22 3333` are the same. */
+export function essenceOf(value: string): string {
+  return wordsOf(value)
+    .map(({ word }) => word)
+    .join("");
+}
+
+/** Whether a key is unusual enough to be its subject's wherever it stands, as `7` or `2026` is not. */
+export function isTelling(value: string): boolean {
+  const essence = essenceOf(value);
+  return Buffer.byteLength(essence) >= (/^\d+$/.test(essence) ? 5 : 3);
+}
 
 /** Finds given values in free text, as whole words, whatever their case, quoting and punctuation. */
 export class KnownValues {
-  private readonly byFirstWord = new Map<string, string[][]>();
+  private readonly short = new Set<string>();
+  private readonly long = new Map<string, Set<string>>();
 
-  add(value: string): void {
-    const words = wordsOf(value).map(({ word }) => word);
-    const [first] = words;
-    if (first === undefined) return;
-    const known = this.byFirstWord.get(first);
-    if (known) known.push(words);
-    else this.byFirstWord.set(first, [words]);
+  constructor(values: Iterable<string> = []) {
+    for (const value of values) this.add(value);
   }
 
-  /** The text, with `[erased]` in place of each value. */
-  removedFrom(text: string): string {
-    const words = wordsOf(text);
-    let result = "";
-    let copied = 0;
-    words.forEach(({ word, start }, at) => {
-      const length = (this.byFirstWord.get(word) ?? [])
-        .filter((value) => value.every((part, index) => words[at + index]?.word === part))
-        .reduce((longest, value) => Math.max(longest, value.length), 0);
-      if (length === 0) return;
-      if (start >= copied) result += `${text.slice(copied, start)}[erased]`;
-      copied = Math.max(copied, words[at + length - 1]?.end ?? 0);
-    });
+  get size(): number {
+    return this.short.size + this.long.size;
+  }
+
+  add(value: string): void {
+    const essence = essenceOf(value);
+    const prefix = essence.slice(0, PREFIX);
+    if (essence.length >= PREFIX) this.long.set(prefix, (this.long.get(prefix) ?? new Set<string>()).add(essence));
+    else if (essence) this.short.add(essence);
+  }
+
+  /** The essences of the values that the text holds. */
+  foundIn(text: string): string[] {
+    return this.matches(text).map(({ word }) => word);
+  }
+
+  /** The text, with `mark` in place of each value. */
+  removedFrom(text: string, mark = "[erased]"): string {
+    let [result, copied] = ["", 0];
+    for (const { start, end } of this.matches(text)) {
+      if (start >= copied) result += text.slice(copied, start) + mark;
+      copied = Math.max(copied, end);
+    }
     return result + text.slice(copied);
+  }
+
+  private matches(text: string): Word[] {
+    if (this.size === 0) return [];
+    const words = wordsOf(text);
+    const found: Word[] = [];
+    words.forEach(({ start }, first) => {
+      let [run, longest] = ["", PREFIX];
+      let candidates: Set<string> | undefined;
+      for (let at = first, next; run.length < longest && (next = words[at]); at++) {
+        run += next.word;
+        if (run.length >= PREFIX && !candidates) {
+          candidates = this.long.get(run.slice(0, PREFIX));
+          for (const { length } of candidates ?? []) longest = Math.max(longest, length);
+        }
+        if ((candidates ?? this.short).has(run)) found.push({ word: run, start, end: next.end });
+      }
+    });
+    return found;
   }
 }
 
-function wordsOf(text: string): { word: string; start: number; end: number }[] {
+function wordsOf(text: string): Word[] {
   return [...text.matchAll(WORD)]
-    .filter(([word]) => !word.startsWith("#"))
-    .map(({ 0: word, index }) => ({ word: word.toLowerCase(), start: index, end: index + word.length }));
+    .filter(([word]) => !/^[#[]/.test(word))
+    .map(({ 0: word, index }) => ({ word: word.normalize().toLowerCase(), start: index, end: index + word.length }));
 }

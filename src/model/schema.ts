@@ -10,6 +10,8 @@ export interface Field {
   physicalName?: string;
   /** `type` with `char(n)` in place of each string that is one, for a source that has to pad them. */
   declaredType?: DataType;
+  /** In an archived schema: the mask patterns that were applied to the keys of its maps and variants. */
+  maskedKeys?: Record<string, string>;
 }
 
 export interface StructType {
@@ -87,7 +89,13 @@ export function containsType(type: DataType, atomic: string): boolean {
 
 /** Names and types alone: the form that is archived, and is the same from every source. */
 export function logicalSchema(schema: Schema): Schema {
-  return structOf(schema.fields.map(({ name, type }) => ({ name, type: logicalType(type) })));
+  return structOf(
+    schema.fields.map(({ name, type, maskedKeys }) => ({
+      name,
+      type: logicalType(type),
+      ...(maskedKeys && { maskedKeys }),
+    })),
+  );
 }
 
 export function logicalType(type: DataType): DataType {
@@ -95,4 +103,9 @@ export function logicalType(type: DataType): DataType {
   if (type.type === "struct") return logicalSchema(type);
   if (type.type === "array") return { type: "array", elementType: logicalType(type.elementType) };
   return { type: "map", keyType: logicalType(type.keyType), valueType: logicalType(type.valueType) };
+}
+
+/** Whether an archived type holds anything that is neither hashed nor redacted. */
+export function hasPlainValues(type: DataType): boolean {
+  return typeof type === "string" ? type !== HASHED && type !== REDACTED : childTypes(type).some(hasPlainValues);
 }

@@ -1,9 +1,6 @@
-// Takes values out of a commit's parameters. Spark prints a predicate's strings with no quotes, so literals can't be
-// picked out: what is known to be harmless stays, and everything else goes.
+// Walks the text of a commit that can hold values: its parameters, its user metadata and its raw entry.
 import { isLosslessNumber, parse, stringify } from "lossless-json";
 import type { HistoryEntry } from "./history.js";
-import { columnPaths, type Masks } from "./masks.js";
-import type { Schema } from "./schema.js";
 
 export type CommitText = Pick<HistoryEntry, "userMetadata" | "parameters" | "raw">;
 
@@ -22,12 +19,9 @@ const STRUCTURAL =
   /^(mode|outputMode|actionType|version|timestamp|(old|new)ColumnPath|columns?|position|(partition|cluster|zOrder)By|epochId|batchId|queryId|delta\.(?!constraints\.).*)$/;
 const WHO_AND_WHEN =
   /^(version|readVersion|timestamp|inCommitTimestamp|operation|operationMetrics|user(Id|Name)|job|notebook|clusterId|(queryHistoryS|s)tatementId|isolationLevel|engineInfo|clientVersion|txnId)$/;
-const KEYWORDS = new Set(
-  "and or not in inset is null isnull isnotnull like rlike between cast as case when then else end".split(" "),
-);
-const TOKEN = /'[^']*'|[\p{L}\p{N}_]+(?:#\d+L?)?|[^]/gu;
-const NAME = /^[\p{L}_]/u;
-const SPARK_ID = /#\d+L?/g;
+
+/** What stands in for text that may not be stored. */
+export const REDACTED_TEXT = "[redacted]";
 
 export function scrubCommit<Commit extends CommitText>(commit: Commit, scrubber: Scrubber): Commit {
   const parameters = (value: unknown): unknown => scrubParameters(value, false, scrubber);
@@ -59,6 +53,14 @@ function scrubParameters(value: unknown, inExpression: boolean, scrubber: Scrubb
   );
 }
 
+/** Every string that `scrubCommit` would ask about, by what it is. */
+export function textsOf(commit: CommitText): Record<keyof Scrubber, string[]> {
+  const texts = { expression: new Set<string>(), parameter: new Set<string>(), note: new Set<string>() };
+  const collect = (kind: keyof Scrubber) => (text: string) => (texts[kind].add(text), text);
+  scrubCommit(commit, { expression: collect("expression"), parameter: collect("parameter"), note: collect("note") });
+  return { expression: [...texts.expression], parameter: [...texts.parameter], note: [...texts.note] };
+}
+
 /** The text itself where nothing changes. */
 function rewritten(json: string, rewrite: (value: unknown) => unknown): string {
   const value = parse(json, null, { onDuplicateKey: ({ newValue }) => newValue });
@@ -85,60 +87,4 @@ function mapScalar(value: unknown, map: (text: string) => string): unknown {
   if (typeof value !== "string" && !isLosslessNumber(value)) return value;
   const mapped = map(value.toString());
   return mapped === value.toString() ? value : mapped;
-}
-
-/** Reads predicates by the names of a table's columns. */
-export class Predicates {
-  private readonly paths: string[];
-  private readonly names: Set<string>;
-
-  constructor(schemas: Schema[]) {
-    this.paths = [...new Set(schemas.flatMap((schema) => columnPaths(schema)))];
-    this.names = new Set(this.paths.flatMap(wordsOf));
-  }
-
-  /** `(ssn#12 = 123-45-6789)` becomes `(ssn#12 = ?)`. */
-  withoutLiterals(text: string): string {
-    if (/^(true|false|)$/.test(text)) return text;
-    const tokens = (text.match(TOKEN) ?? []).map((token) => {
-      const word = token.replace(SPARK_ID, "").toLowerCase();
-      return /^[\s()=<>!,.`]$/.test(token) || KEYWORDS.has(word) || (NAME.test(word) && this.names.has(word))
-        ? token
-        : "?";
-    });
-    // The dot between an alias and a column stays.
-    return tokens.join("").replace(/\?(?:[\s?]|\.(?![\p{L}_`]))*/gu, (run) => `?${run.slice(run.trimEnd().length)}`);
-  }
-
-  /** Scrubs each predicate that names a masked column, or a column that is not known to be unmasked. */
-  scrubberFor(masks: Masks): Scrubber {
-    const masked = this.paths.filter((path) => masks.kindOf([path]) !== null);
-    // A struct can be compared whole, so its name counts as its masked field's does.
-    const secret = new Set(masked.flatMap((path) => masks.aliases(path)).flatMap(wordsOf));
-    const namesASecret = (text: string): boolean =>
-      wordsOf(text).some((word) => secret.has(word) || masks.kindOf([word]) !== null);
-    const isPlain = (text: string): boolean => {
-      const columns = columnsIn(text);
-      return columns.length > 0 && columns.every((name) => this.names.has(name)) && !namesASecret(text);
-    };
-    return {
-      expression: (text) => (isPlain(text) ? text : this.withoutLiterals(text)),
-      parameter: (text) => (namesASecret(text) ? this.withoutLiterals(text) : text),
-      note: (text) => text,
-    };
-  }
-}
-
-/** Spark marks each column with an id. Elsewhere, it is any name outside quotes that is no function and no alias. */
-function columnsIn(text: string): string[] {
-  const tokens = text.toLowerCase().match(TOKEN) ?? [];
-  if (/#\d/.test(text)) return tokens.filter((token) => token.includes("#")).map((token) => token.split("#")[0] ?? "");
-  const isCalled = (index: number): boolean => ["(", "."].includes(tokens[index + 1] ?? "");
-  return tokens.filter(
-    (token, index) => NAME.test(token) && !KEYWORDS.has(token) && !/^(true|false)$/.test(token) && !isCalled(index),
-  );
-}
-
-function wordsOf(text: string): string[] {
-  return text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
 }

@@ -1,7 +1,17 @@
+import { matchesPattern } from "./patterns.js";
+
 export type SourceKind = "storage" | "warehouse";
-export type MaskKind = "hash" | "redact" | "ignore";
+export type MaskKind = "hash" | "redact" | "ignore" | "none";
 export type CaptureMode = "all" | "mutations" | "commits";
 export type Start = "earliest" | "latest" | number;
+
+/** What `unmask` took off one column, while the rule itself stays for the others. */
+export interface LiftedMask {
+  column: string;
+  /** A mask's pattern. It is empty where versions that lack the column may be stored, though subjects were erased by it. */
+  rule: string;
+  kind: MaskKind;
+}
 
 /** Which warehouse serves a table. What is absent comes from the environment or `~/.databrickscfg`. */
 export interface WarehouseSettings {
@@ -31,6 +41,10 @@ export interface TableSettings {
   maxLagSeconds: number;
   /** By column name, dotted path or pattern. */
   mask: Record<string, MaskKind>;
+  /** Only in the archive's copy: the masks that the latest config left out, and that hold all the same. */
+  held?: string[];
+  /** Only in the archive's copy. */
+  lifted?: LiftedMask[];
   start: Start;
   capture: CaptureMode;
   snapshot: "auto" | "always" | "never";
@@ -76,12 +90,24 @@ export function isPattern(table: Pick<TableSettings, "location">): boolean {
   return table.location.includes("*");
 }
 
+type Located = Pick<TableSettings, "locatedBy" | "location">;
+
 /** Equal for two spellings of one location. */
-export function locationKey({ locatedBy, location }: Pick<TableSettings, "locatedBy" | "location">): string {
+export function locationKey({ locatedBy, location }: Located): string {
   const path = locatedBy === "path" ? location : /^`?delta`?\.`(.*)`$/is.exec(location)?.[1];
   if (path === undefined) return `table:${location.replaceAll("`", "").toLowerCase()}`;
   return `path:${path
     .replace(/^s3[an]:/, "s3:")
     .replace(/^file:(\/\/)?/, "")
     .replace(/\/+$/, "")}`;
+}
+
+/** Whether a pattern's location fits a table's. A star stands for any part of one folder's or one schema's name. */
+export function covers(pattern: Located, table: Located): boolean {
+  const parts = (of: Located): string[] => locationKey(of).split(locationKey(of).startsWith("path:") ? "/" : ".");
+  const [wanted, found] = [parts(pattern), parts(table)];
+  const fixed = wanted.findIndex((part) => part.includes("*"));
+  const fits = (part: string, at: number): boolean =>
+    at < fixed ? part === found[at] : matchesPattern(part, found[at] ?? "");
+  return fixed >= 0 && wanted.length === found.length && wanted.every(fits);
 }

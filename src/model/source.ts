@@ -23,9 +23,16 @@ export interface Source {
   diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff>;
   /** Stages the table as it was after `commit`. */
   snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot>;
+  /** The table's columns after `commit`, and before it where commits that don't claim `changesMetadata` can add some. */
+  schemas(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<SchemasAround>;
   /** The rows that `snapshot` would stage, found cheaply. It fails as `snapshot` would, where it can tell. */
   countRows(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number>;
   close(): Promise<void>;
+}
+
+export interface SchemasAround {
+  before: Schema | null;
+  after: Schema;
 }
 
 export interface Sources {
@@ -46,6 +53,8 @@ export interface TableDescription {
   sourceReason?: string;
   /** The id in its metadata, where the source knows it at no cost. */
   tableId?: string;
+  /** Where its files are, however it was named. */
+  storageLocation?: string;
   schema: Schema;
   primaryKey: string[];
   fileRetentionSeconds: number;

@@ -30,3 +30,8 @@ export async function write(stream: Writable, text: string): Promise<void> {
   if (stream.errored) throw stream.errored;
   if (text && !stream.write(text)) await once(stream, "drain");
 }
+
+/** For a command that is shown to be pasted. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}

@@ -5,19 +5,25 @@ import { storableJson } from "../model/json-text.js";
 import type { DataType, Schema } from "../model/schema.js";
 import type { Comparison } from "./compare.js";
 import { refuse } from "./duckdb-errors.js";
-import { encode, jsonObject, member } from "./encode.js";
+import { jsonObject, member } from "./encode.js";
 import { GrowingFile } from "./growing-file.js";
 import { literal } from "./sql-text.js";
+import type { StoredSide } from "./withhold.js";
 import type { DuckWorkspace } from "./workspace.js";
 
 const MANY_LINES = 100_000;
 const INTEGERS: DataType[] = ["byte", "short", "integer", "long"];
 
 /** Whole rows from `rows`, as inserts, deletes or a snapshot. */
-export function wholeRows(op: "i" | "d" | "s", rows: string, schema: Schema, key: [string, number][]): string {
-  const row = columnsJson("t.c", schema);
-  return `SELECT version, '${op}' AS op, NULL AS paired_by, 0 AS partial, ${keyColumns(schema, key)},
+export function wholeRows(op: "i" | "d" | "s", rows: string, side: StoredSide, key: [string, number][]): string {
+  const withheld = side.isWithheld("t.c");
+  const row = unless(withheld, columnsJson("t.c", side));
+  return `SELECT version, '${op}' AS op, NULL AS paired_by, 0 AS partial, ${keyColumns(side, key, withheld)},
     ${op === "d" ? row : "NULL"} AS before, ${op === "d" ? "NULL" : row} AS after, NULL AS changed FROM (${rows}) t`;
+}
+
+function unless(withheld: string | null, value: string): string {
+  return withheld === null ? value : `CASE WHEN NOT (${withheld}) THEN ${value} END`;
 }
 
 /** Each pair as one row: the old columns are `r0`, `r1`…, and the new ones `c0`, `c1`…. */
@@ -31,26 +37,36 @@ export function pairedRows({ before, after }: Comparison): string {
 }
 
 /** Paired `rows`, as updates. Where the schema stayed the same, `before` holds only what changed. */
-export function updatedRows(rows: string, comparison: Comparison, key: [string, number][]): string {
-  const { before, after, isUnchanged } = comparison;
+export function updatedRows(
+  rows: string,
+  comparison: Comparison,
+  [before, after]: [StoredSide, StoredSide],
+  key: [string, number][],
+): string {
   const ifChanged = (text: (name: string, index: number) => string): string =>
-    after.fields
+    after.schema.fields
       .map(({ name }, index) => {
         const [was, is] = [comparison.column("removed", "t.r", index), comparison.column("added", "t.c", index)];
         return `CASE WHEN (${was}) IS DISTINCT FROM (${is}) THEN ${text(name, index)} END`;
       })
       .join(", ");
-  const oldValue = (name: string, index: number): string =>
-    `concat(${member(name, encode(`t.r${index}`, before.fields[index]?.type ?? "void"))})`;
-  const old = isUnchanged ? `concat('{', concat_ws(',', ${ifChanged(oldValue)}), '}')` : columnsJson("t.r", before);
+  const oldValue = (name: string, index: number): string => `concat(${member(name, before.json("t.r", index))})`;
+  const [wasWithheld, isWithheld] = [before.isWithheld("t.r"), after.isWithheld("t.c")];
+  const whole = (): string => columnsJson("t.r", before);
+  const part = (): string => `concat('{', concat_ws(',', ${ifChanged(oldValue)}), '}')`;
+  // With no new row to complete it, the old one is written whole.
+  const partOrWhole = (): string =>
+    isWithheld ? `CASE WHEN ${isWithheld} THEN ${whole()} ELSE ${part()} END` : part();
+  const old = comparison.isUnchanged ? partOrWhole() : whole();
   const changed = ifChanged((name) => literal(storableJson(JSON.stringify(name))));
-  return `SELECT version, 'u' AS op, paired_by[1] AS paired_by, ${Number(isUnchanged)} AS partial,
-    ${keyColumns(after, key)}, ${old} AS before, ${columnsJson("t.c", after)} AS after,
+  return `SELECT version, 'u' AS op, paired_by[1] AS paired_by, ${Number(comparison.isUnchanged)} AS partial,
+    ${keyColumns(after, key, isWithheld && `${isWithheld} AND ${wasWithheld}`)},
+    ${unless(wasWithheld, old)} AS before, ${unless(isWithheld, columnsJson("t.c", after))} AS after,
     concat('[', concat_ws(',', ${changed}), ']') AS changed FROM (${rows}) t`;
 }
 
-function columnsJson(prefix: string, schema: Schema): string {
-  return jsonbObject(schema.fields.map(({ name, type }, index) => [name, encode(`${prefix}${index}`, type)]));
+function columnsJson(row: string, side: StoredSide): string {
+  return jsonbObject(side.schema.fields.map(({ name }, index) => [name, side.json(row, index)]));
 }
 
 // In the order in which jsonb keeps them, which spares Postgres a sort for each row.
@@ -63,12 +79,12 @@ export function numberColumn(schema: Schema, [only, second]: [string, number][])
   return only && !second && INTEGERS.includes(schema.fields[only[1]]?.type ?? "void") ? `c${only[1]}` : null;
 }
 
-function keyColumns(schema: Schema, key: [string, number][]): string {
-  const value = (index: number): string =>
-    index < 0 ? "'null'" : encode(`t.c${index}`, schema.fields[index]?.type ?? "void");
-  const json = key.length === 0 ? "NULL" : jsonbObject(key.map(([name, index]) => [name, value(index)]));
-  const column = numberColumn(schema, key);
-  return `${column ? `t.${column}::BIGINT % ${KEY_NUMBER_MODULUS}` : "NULL"} AS key_number, ${json} AS key`;
+function keyColumns(side: StoredSide, key: [string, number][], withheld: string | null): string {
+  if (key.length === 0) return "NULL AS key_number, NULL AS key";
+  const json = jsonbObject(key.map(([name, index]) => [name, side.json("t.c", index)]));
+  const column = key.some(([, index]) => side.isBlank(index)) ? null : numberColumn(side.schema, key);
+  const number = column ? unless(withheld, `t.${column}::BIGINT % ${KEY_NUMBER_MODULUS}`) : "NULL";
+  return `${number} AS key_number, ${unless(withheld, json)} AS key`;
 }
 
 /** The changes of one `op`, over all batches. */

@@ -10,6 +10,7 @@ import type { GrowingFile } from "./growing-file.js";
 import { eachCopy, net } from "./net.js";
 import { pair, type UpdateCommit } from "./pair.js";
 import { withinMemory } from "./spool.js";
+import { type IsErased, StoredSide } from "./withhold.js";
 import type { DuckWorkspace } from "./workspace.js";
 
 export interface EncodeOptions {
@@ -18,6 +19,7 @@ export interface EncodeOptions {
   /** Indexes into the later schema. */
   key: number[];
   maxRowBytes: number;
+  isErased?: IsErased;
 }
 
 export interface DiffOptions extends EncodeOptions {
@@ -82,23 +84,24 @@ export async function encodeDiff(
     const rows = `SELECT * FROM ${side}${mayPair ? ` WHERE rowid NOT IN (SELECT ${side}_row FROM pairs)` : ""}`;
     return inKeyOrder(rows, numberColumn(diff[side].schema, key));
   };
+  const [was, is] = [new StoredSide(before, options.isErased), new StoredSide(after, options.isErased)];
   const changes: Changes[] = [];
   const add = (count: "deleted" | "updated" | "inserted", query: () => string): void => {
     const rows = batches.reduce((sum, batch) => sum + batch[count], 0);
     if (rows > 0) changes.push({ query: query(), rows });
   };
-  add("deleted", () => wholeRows("d", unpaired("removed", removedKey), before, removedKey));
+  add("deleted", () => wholeRows("d", unpaired("removed", removedKey), was, removedKey));
   add("updated", () =>
-    updatedRows(inKeyOrder(pairedRows(comparison), numberColumn(after, addedKey)), comparison, addedKey),
+    updatedRows(inKeyOrder(pairedRows(comparison), numberColumn(after, addedKey)), comparison, [was, is], addedKey),
   );
-  if (options.storesInserts) add("inserted", () => wholeRows("i", unpaired("added", addedKey), after, addedKey));
+  if (options.storesInserts) add("inserted", () => wholeRows("i", unpaired("added", addedKey), is, addedKey));
   return {
     batches,
     file: await writeLines(workspace, changes, batches, options.maxRowBytes),
     method: diff.method,
-    before: logicalSchema(before),
-    after: logicalSchema(after),
-    carry: planCarry(before, after, diff.matchBy),
+    before: logicalSchema(was.schema),
+    after: logicalSchema(is.schema),
+    carry: planCarry(was.schema, is.schema, diff.matchBy),
     keyColumns: addedKey.map(([name]) => name),
     duplicateKeys: batches
       .map(({ version }) => version)
@@ -114,7 +117,8 @@ export async function encodeSnapshot(
   const [rows] = await withinMemory(workspace, snapshot.rows);
   const key = named(rows.schema, options.key);
   const count = [...(await tally(workspace, rows.query, [])).values()].reduce((sum, { rows }) => sum + rows, 0);
-  const query = wholeRows("s", workspace.sliced(eachCopy(rows)), rows.schema, key);
+  const side = new StoredSide(rows.schema, options.isErased);
+  const query = wholeRows("s", workspace.sliced(eachCopy(rows)), side, key);
   const changes = count > 0 ? [{ query, rows: count }] : [];
   const batches = options.batches.map((batch) => ({ ...batch, rows: count, inserted: 0, updated: 0, deleted: 0 }));
   return {
@@ -122,7 +126,7 @@ export async function encodeSnapshot(
     file: await writeLines(workspace, changes, batches, options.maxRowBytes),
     method: snapshot.method,
     before: null,
-    after: logicalSchema(rows.schema),
+    after: logicalSchema(side.schema),
     carry: null,
     keyColumns: key.map(([name]) => name),
   };

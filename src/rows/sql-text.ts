@@ -10,10 +10,14 @@ export function identifier(name: string): string {
 
 let lambdas = 0;
 
-/** `list_transform`, with a parameter that no enclosing lambda uses. */
-export function eachElement(list: string, body: (element: string) => string): string {
+/** A call with a lambda whose parameter no enclosing one uses. */
+export function eachElement(
+  list: string,
+  body: (element: string) => string,
+  call: "list_transform" | "list_filter" = "list_transform",
+): string {
   const element = `e${lambdas++ % 1_000_000}`;
-  return `list_transform(${list}, lambda ${element}: ${body(element)})`;
+  return `${call}(${list}, lambda ${element}: ${body(element)})`;
 }
 
 /** A staged struct. A null struct stays apart from one whose fields are all null. */

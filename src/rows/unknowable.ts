@@ -1,59 +1,49 @@
 // Takes from a table's masked rows what the archive does not hold, so that the two can be compared.
-import { childTypes, type DataType, HASHED, REDACTED } from "../model/schema.js";
+import { childTypes, type DataType, hasPlainValues, isStruct, REDACTED } from "../model/schema.js";
+import { REDACTED_TEXT } from "../model/scrub.js";
 import type { StagedRows } from "../model/source.js";
-import { hashedText } from "./mask.js";
-import { eachElement, literal, structUnlessNull } from "./sql-text.js";
-import { stagedMap, stagedNull } from "./staged-types.js";
+import { redactsKeys, withoutDigests } from "./mask-keys.js";
+import { eachElement, structUnlessNull } from "./sql-text.js";
+import { stagedMap } from "./staged-types.js";
+import { blanked, type IsErased } from "./withhold.js";
 
-/** Erased subjects, by the places of their columns in the schema. */
-export interface ErasedSubjects {
-  columns: number[];
-  salt: string;
-  digests: string[];
-}
-
-/** The rows with redacted and erased columns as the archive shows them, and the paths of those columns. */
+/** The rows with redacted and erased values as the archive shows them, and the paths of their columns. */
 export function withoutHiddenValues(
   { schema, query }: StagedRows,
-  isErased: (path: string[]) => boolean,
+  isErased: IsErased,
 ): { rows: StagedRows; hidden: string[] } {
-  const hidden = new Set<string>();
-  function shown(value: string, type: DataType, path: string[]): string {
-    if (type === REDACTED || (isErased(path) && hasPlainValues(type))) {
-      hidden.add(path.join("."));
-      return type === REDACTED ? `CASE WHEN ${value} IS NOT NULL THEN '[redacted]' END` : stagedNull(type);
-    }
-    if (typeof type === "string") return value;
-    if (type.type === "array") return eachElement(value, (element) => shown(element, type.elementType, path));
-    if (type.type === "struct") {
-      const fields = type.fields.map((field, index) => shown(`${value}.f${index}`, field.type, [...path, field.name]));
-      return structUnlessNull(value, fields);
-    }
-    return stagedMap(
-      value,
-      (entry) => shown(`${entry}.k`, type.keyType, path),
-      (entry) => shown(`${entry}.v`, type.valueType, path),
-    );
-  }
-  const columns = schema.fields.map(({ name, type }, index) => `${shown(`t.c${index}`, type, [name])} AS c${index}`);
-  if (hidden.size > 0) query &&= `SELECT version, n, row_id, ${columns.join(", ")} FROM (${query}) t`;
-  return { rows: { schema, query }, hidden: [...hidden] };
-}
-
-function hasPlainValues(type: DataType): boolean {
-  return typeof type === "string" ? type !== HASHED && type !== REDACTED : childTypes(type).some(hasPlainValues);
-}
-
-/** The digest is that of `archive.subject_digest`. */
-export function withoutSubjects({ schema, query }: StagedRows, erased: ErasedSubjects[]): StagedRows {
-  const conditions = erased.map(({ columns, salt, digests }) => {
-    const spelled = columns.map((index) => {
-      const type = schema.fields[index]?.type;
-      const text = typeof type === "string" ? hashedText(`c${index}`, type) : "'nested'";
-      return `coalesce(lower(hex(encode(replace(${text}, 'T00:00:00.000000', '')))), '-')`;
-    });
-    return `sha256(concat_ws(',', ${literal(salt)}, ${spelled.join(", ")})) NOT IN (${digests.map(literal).join(", ")})`;
+  const hidden = schema.fields.flatMap((field) =>
+    redactsKeys(field) ? field.name : hiddenIn(field.type, [field.name], isErased),
+  );
+  const columns = schema.fields.map((field, index) => {
+    const value = blanked(`t.c${index}`, field.type, [field.name], isErased);
+    return `${shown(value, field.type, redactsKeys(field))} AS c${index}`;
   });
-  if (conditions.length > 0) query &&= `SELECT * FROM (${query}) WHERE ${conditions.join(" AND ")}`;
-  return { schema, query };
+  if (hidden.length > 0) query &&= `SELECT version, n, row_id, ${columns.join(", ")} FROM (${query}) t`;
+  return { rows: { schema, query }, hidden: [...new Set(hidden)] };
+}
+
+function hiddenIn(type: DataType, path: string[], isErased: IsErased): string[] {
+  if (type === REDACTED || (isErased(path) && hasPlainValues(type))) return [path.join(".")];
+  return isStruct(type)
+    ? type.fields.flatMap((field) => hiddenIn(field.type, [...path, field.name], isErased))
+    : childTypes(type).flatMap((child) => hiddenIn(child, path, isErased));
+}
+
+function shown(value: string, type: DataType, hasRedactedKeys: boolean): string {
+  const inner = (part: string, its: DataType): string => shown(part, its, hasRedactedKeys);
+  if (type === REDACTED) return `CASE WHEN ${value} IS NOT NULL THEN '${REDACTED_TEXT}' END`;
+  if (typeof type === "string") {
+    return hasRedactedKeys && ["string", "variant"].includes(type) ? withoutDigests(value) : value;
+  }
+  if (type.type === "array") return eachElement(value, (element) => inner(element, type.elementType));
+  if (type.type === "struct") {
+    const fields = type.fields.map((field, index) => inner(`${value}.f${index}`, field.type));
+    return structUnlessNull(value, fields);
+  }
+  return stagedMap(
+    value,
+    (entry) => inner(`${entry}.k`, type.keyType),
+    (entry) => inner(`${entry}.v`, type.valueType),
+  );
 }

@@ -2,6 +2,7 @@ import { BLOB, type DuckDBBlobValue, type DuckDBConnection, DuckDBScalarFunction
 import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import { AuditError } from "../model/errors.js";
 import { refusal } from "./duckdb-errors.js";
+import { maskVariant } from "./mask-keys.js";
 import { canonicalJson, variantToJson } from "./variant.js";
 
 const UNDECODABLE = new AuditError("corrupt", "A variant value can't be decoded. Check the table with its own engine.");
@@ -11,6 +12,9 @@ export function registerVariantFunctions(connection: DuckDBConnection): void {
   const bytes = (blob: DuckDBValue | undefined): Buffer => Buffer.from((blob as DuckDBBlobValue).bytes);
   register(connection, "variant_to_json", [BLOB, BLOB], ([meta, value]) => variantToJson(bytes(meta), bytes(value)));
   register(connection, "variant_canonical_json", [VARCHAR], ([json]) => canonicalJson(json as string));
+  register(connection, "variant_masked", [VARCHAR, VARCHAR], ([text, how]) =>
+    maskVariant(text as string, how as string),
+  );
 }
 
 function register(

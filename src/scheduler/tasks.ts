@@ -6,7 +6,8 @@ import { recordCoverage, endStrayCoverage } from "../archive/recording/coverage.
 import { endBackOff, findTable, recordPoll } from "../archive/recording/tables.js";
 import { lockWatches, saveMatches, yieldToRival } from "../archive/service/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
-import { discover, enrol } from "../capture/enrol.js";
+import { enrol } from "../capture/enrol.js";
+import { discover } from "../capture/entries.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
 import { AuditError, toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";

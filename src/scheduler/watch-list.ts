@@ -2,8 +2,8 @@
 import type { Transaction } from "../archive/database/database.js";
 import { recordUnwatched, type Unwatched, VANISHED } from "../archive/recording/coverage.js";
 import { lockWatches, replaceWatches, type Watch } from "../archive/service/watches.js";
-import { resolveEntries } from "../capture/enrol.js";
-import { matchesPattern } from "../model/masks.js";
+import { resolveEntries } from "../capture/entries.js";
+import { matchesPattern } from "../model/patterns.js";
 import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
 import type { Telemetry } from "../model/telemetry.js";
 import { nextTimes } from "./cron.js";

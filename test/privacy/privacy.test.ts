@@ -31,7 +31,7 @@ describe("masks", () => {
     t.table.advance();
     await t.syncCleanly();
 
-    expect(await t.stored()).not.toMatch(/\d{3}-55-\d{4}|note-|@example|code-/);
+    await t.expectAbsent(/\d{3}-55-\d{4}|note-|@example|code-/, "Name ibex");
     expect(await t.tally()).toBe("+3 ~1 0 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1 +2-1 +1");
     expect(await t.changes(1)).toMatchObject([
       { changed_columns: ["notes"], before: { notes: "[redacted]" }, after: { notes: "[redacted]" } },
@@ -46,7 +46,7 @@ describe("masks", () => {
       spouse_ssn: hashOf("977-55-1111"),
     });
     expect((await t.asOf(14)).map(({ ssn }) => ssn)).toContain(hashOf("902-55-4322"));
-    expect((await predicates(t)).slice(3, 6)).toEqual(['["(id = 700002)"]', undefined, '["tax_number IN (?,?)"]']);
+    expect((await predicates(t)).slice(3, 6)).toEqual(['["(id = 700002)"]', undefined, '["[redacted: tax_number]"]']);
     expect(await t.compare()).toMatchObject({
       matching: 4,
       onlyInArchive: 0,
@@ -71,29 +71,14 @@ describe("masks", () => {
     expect(await t.tally()).toBe("+3");
   });
 
-  test("a mask follows a rename that the history does not name, and asks for the new name", async () => {
+  test("a mask follows a rename that the history does not name", async () => {
     const t = watch(PATIENTS, { mask: { ssn: "redact" } }, 3);
     await t.syncCleanly();
-    t.table.advance(5);
-    t.table.edit(4, "commitInfo", (info) => (info.operation = "Manual Update"));
-    expect((await t.sync()).said).toMatch(/"ssn" is now called "tax_number"/);
-    expect((await t.changes(5))[0].after.tax_number).toBe("[redacted]");
-    expect(await t.stored()).not.toMatch(/-55-/);
-    t.settings.mask = { ssn: "redact", tax_number: "redact" };
     t.table.advance(8);
+    t.table.edit(4, "commitInfo", (info) => (info.operation = "Manual Update"));
     await t.syncCleanly();
-    expect(await t.stored()).not.toMatch(/90\d-55-/);
-  });
-
-  test("a mask that is taken off, or whose column goes away, is warned of", async () => {
-    const t = watch(PATIENTS, { mask: { spouse_ssn: "redact", notes: "redact" } }, 8);
-    expect((await t.syncCleanly()).said).toBe("");
-    t.table.advance(13);
-    expect((await t.syncCleanly()).said).toMatch(/no longer has spouse_ssn,/);
-    t.settings.mask = { spouse_ssn: "redact" };
-    expect((await t.syncCleanly()).said).toMatch(/masks on notes, and these settings lack them/);
-    Object.assign(t.settings, { name: "second name", mask: {} });
-    expect((await t.syncCleanly()).said).toMatch(/masks on spouse_ssn, and these settings lack them/);
+    expect((await t.changes(5))[0].after.tax_number).toBe("[redacted]");
+    await t.expectAbsent(/90\d-55-/, "Name ibex");
   });
 });
 
@@ -111,20 +96,21 @@ describe("erasing a subject", () => {
     expect(await t.stored()).toBe(stored);
 
     await t.erase("id=700001", { reason: "request 12 by Name Quokka" });
-    expect(await t.stored()).not.toMatch(QUOKKA);
+    await t.expectAbsent(QUOKKA, "Name ibex");
     expect(await outline()).toEqual(before);
     expect(await t.changes(12)).toMatchObject([{ op: "delete", key: null, before: null, operation: "DELETE" }]);
     expect((await t.commits())[1].user_metadata).toBe("call from [erased], case 12");
     expect((await predicates(t))[3]).toBe('["(id = 700002)"]');
     expect((await t.ledger()).at(-1)).toMatchObject({
       kind: "erasure",
-      detail: { reason: "request 12 by [erased]", identified_by: ["id"], changes: 7, commits: 4 },
+      note: "request 12 by [erased]",
+      detail: { identified_by: ["id"], changes: 7, commits: 4 },
     });
     await expectReplay(t, [0, 5, 10, 14], withoutQuokka);
     await t.expectVerified();
 
     const entries = (await t.ledger()).length;
-    expect(await t.erase("id=700001")).toMatchObject({ changes: [], commits: 0, isRepeated: true });
+    expect(await t.erase("id=700001")).toMatchObject({ changes: [], commits: [], isRepeated: true });
     expect(await t.ledger()).toHaveLength(entries);
   });
 
@@ -136,7 +122,7 @@ describe("erasing a subject", () => {
     t.table.vacuumRemovedBy(10);
     await t.sync();
     expect(await t.baselines()).toHaveLength(1);
-    expect(await t.stored()).not.toMatch(QUOKKA);
+    await t.expectAbsent(QUOKKA, "Name ibex");
     expect(await t.changes(5)).toMatchObject([{ op: "update", after: null, changed_columns: ["name"] }]);
     await expectReplay(t, [5, 11, 14], withoutQuokka);
     expect(await t.compare()).toMatchObject({ matching: 3, onlyInArchive: 0, onlyInTable: 0, lacksSubjects: true });
@@ -147,8 +133,8 @@ describe("erasing a subject", () => {
     const t = watch(PATIENTS, { ...settings, snapshot: "never" }, 12);
     t.table.edit(12, "commitInfo", (info) => (info.operationParameters.predicate = '["(name#1 = Long Gone)"]'));
     await t.syncCleanly();
-    expect(await t.erase("name=Long Gone")).toMatchObject({ changes: [], commits: 1 });
-    expect(await t.stored()).not.toMatch(/Long Gone/);
+    expect(await t.erase("name=Long Gone")).toMatchObject({ changes: [], commits: [{ version: 12 }] });
+    await t.expectAbsent(/Long Gone/, "DELETE");
     await t.expectVerified();
   });
 
@@ -159,7 +145,7 @@ describe("erasing a subject", () => {
     await t.erase({ column: "ssn" });
     t.table.advance();
     await t.syncCleanly();
-    expect(await t.stored()).not.toMatch(/quokka|90\d-55-/);
+    await t.expectAbsent(/quokka|90\d-55-/, "Name ibex");
     await expectReplay(t, [3, 14], (rows) => withoutQuokka(rows).map((row) => ({ ...row, ssn: null })));
     expect(await t.compare()).toMatchObject({ onlyInArchive: 0, onlyInTable: 0 });
     await t.expectVerified();
@@ -168,8 +154,8 @@ describe("erasing a subject", () => {
   test("with no key, takes only the side of an update that is the subject's", async () => {
     const t = watch("row-tracking");
     await t.syncCleanly();
-    expect(await t.erase("id=11")).toMatchObject({ halved: 1 });
-    expect(await t.erase("id=2")).toMatchObject({ halved: 1 });
+    expect(await t.erase("id=11")).toMatchObject({ left: { halved: { count: 1 } } });
+    expect(await t.erase("id=2")).toMatchObject({ left: { halved: { count: 1 } } });
     expect((await t.changes(1)).map(({ before, after }) => [before, after])).toEqual([
       [{ id: 1, v: "v1" }, null],
       [null, { id: 12, v: "moved" }],
@@ -189,7 +175,7 @@ test("erasing a column takes it under each of its names, from later versions too
   t.table.advance();
   await t.syncCleanly();
   await t.erase("id=700003");
-  expect(await t.stored()).not.toMatch(/90\d-55-|code-|lemur/);
+  await t.expectAbsent(/90\d-55-|code-|lemur/, "Name ibex");
   await expectReplay(t, [0, 14], (rows) =>
     rows
       .filter(({ name }) => name !== "Name lemur")

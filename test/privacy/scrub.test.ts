@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { KnownValues } from "../../src/model/known-values.js";
 import { Masks } from "../../src/model/masks.js";
 import { structOf } from "../../src/model/schema.js";
-import { Predicates, scrubCommit } from "../../src/model/scrub.js";
+import { Predicates } from "../../src/model/predicates.js";
+import { scrubCommit } from "../../src/model/scrub.js";
 
 const text = (name: string) => ({ name, type: "string" });
 const schema = structOf([
@@ -11,9 +12,9 @@ const schema = structOf([
   { name: "contact", type: structOf([text("email"), text("city")]) },
 ]);
 const masks = new Masks({ ssn: "hash", "contact.email": "redact", "*_pin": "ignore", "card no": "hash" }, [
-  { version: 1, from: "ssn", to: "tax_number" },
+  { from: "ssn", to: "tax_number" },
 ]);
-const scrubber = new Predicates([schema]).scrubberFor(masks);
+const scrubber = { ...new Predicates([schema]).scrubberFor(masks), note: (said: string) => said };
 
 function scrubbed(parameters: object) {
   const commit = {
@@ -28,15 +29,17 @@ function scrubbed(parameters: object) {
 
 describe("a predicate on a masked table", () => {
   test.each([
-    ["(tax_number#12 = 123-45-6789)", "(tax_number#12 = ?)"],
-    ["tax_number#12 IN (Mary O'Hara,Apt#4)", "tax_number#12 IN (?,?)"],
-    ["tax_number = 'it''s (secret)' AND id > 3.5", "tax_number = ? AND id > ?"],
-    ["(contact#3.email = a@b.example)", "(contact#3.email = ?)"],
-    ["(contact#3 = [a@b.example,Oslo])", "(contact#3 = ?,?)"],
-    ["`card no` = 4111111111111111", "`card no` = ?"],
-    ["(door_pin#5 = 1234)", "(? = ?)"],
-    ["t.id = s.id AND s.social = '123-45-6789'", "?.id = ?.id AND ? = ?"],
-    ["(unheard_of#9 = 123-45-6789)", "(? = ?)"],
+    ["(tax_number#12 = 123-45-6789)", "[redacted: tax_number]"],
+    ["(tax_number#12 = OR)", "[redacted: tax_number]"],
+    ["tax_number#12 IN (IN,id,NULL,<)", "[redacted: tax_number]"],
+    ["tax_number#12 IN (Mary O'Hara,Apt#4)", "[redacted: tax_number]"],
+    ["tax_number = 'it''s (contact)' AND id > 3.5", "[redacted: id, tax_number]"],
+    ["(contact#3.email = a@b.example)", "[redacted: contact]"],
+    ["(contact#3 = [a@b.example,Oslo])", "[redacted: contact]"],
+    ["`card no` = 4111111111111111", "[redacted: card no]"],
+    ["(door_pin#5 = 1234)", "[redacted]"],
+    ["t.id = s.id AND s.social = '123-45-6789'", "[redacted: id]"],
+    ["(unheard_of#9 = 123-45-6789)", "[redacted]"],
   ])("%s loses its literals", (predicate, left) => {
     expect(scrubbed({ predicate })).toEqual({ predicate: left });
     expect(scrubbed({ predicate: JSON.stringify([predicate]) })).toEqual({ predicate: JSON.stringify([left]) });
@@ -69,14 +72,16 @@ test("MERGE's conditions and constraints are scrubbed, and what capture reads is
     }),
   ).toEqual({
     ...structural,
-    matchedPredicates: '[{"predicate":"(? = ?)","actionType":"delete"}]',
-    properties: '{"delta.constraints.c":"tax_number <> ?","owner":"team 9"}',
+    matchedPredicates: '[{"predicate":"[redacted]","actionType":"delete"}]',
+    properties: '{"delta.constraints.c":"[redacted: tax_number]","owner":"team 9"}',
   });
 });
 
 test("a scrubbed entry keeps its long numbers exact", () => {
   const raw = '{"n":9007199254740993,"operationParameters":{"predicate":"tax_number = 1"}}';
-  expect(scrubCommit({ userMetadata: null, parameters: null, raw }, scrubber).raw).toBe(raw.replace("= 1", "= ?"));
+  expect(scrubCommit({ userMetadata: null, parameters: null, raw }, scrubber).raw).toBe(
+    raw.replace("tax_number = 1", "[redacted: tax_number]"),
+  );
 });
 
 test("known values are found as whole words, whatever their case and punctuation", () => {
@@ -85,4 +90,13 @@ test("known values are found as whole words, whatever their case and punctuation
   expect(values.removedFrom("id#7 = 7, id#7L = 17, MARY O''HARA -- mary, Maryland, case #7")).toBe(
     "id#7 = [erased], id#7L = 17, [erased] -- [erased], Maryland, case #[erased]",
   );
+});
+
+test("known values are found however they are grouped, in any script, and at any length", () => {
+  const long = "a long remark ".repeat(20);
+  const values = new KnownValues(["111-22-3333", "张三", "Zoë", `${long}one`]);
+  expect(values.removedFrom(`ssn111223333, 111 22 3333, 111-22-33334, 给张三加薪, ZOE\u0308, ${long}one.`)).toBe(
+    "ssn[erased], [erased], 111-22-33334, 给[erased]加薪, [erased], [erased].",
+  );
+  expect(values.removedFrom(`${long}two`)).toBe(`${long}two`);
 });

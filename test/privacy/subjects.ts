@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { beforeAll, expect } from "@jest/globals";
 import { reading } from "../../src/archive/database/cursor.js";
 import { erase } from "../../src/archive/erasure/erase.js";
+import { unmask } from "../../src/archive/erasure/unmask.js";
 import { storedTables } from "../../src/archive/proof/recompute-chain.js";
 import { recomputeTable } from "../../src/archive/proof/recompute.js";
 import { findTable } from "../../src/archive/recording/tables.js";
@@ -25,21 +26,52 @@ export const QUOKKA = /quokka|\b700001\b|901-55-4321/i;
 
 export const hashOf = (text: string, key = MASK_KEY) => createHmac("sha256", key).update(text).digest("hex");
 
+/** Every row of every table in the database, as text. `unless` leaves out rows, by a column that their table has. */
+export async function everyRow(archive: TestArchive, unless: Record<string, string> = {}) {
+  const tables = await archive.query(
+    `SELECT oid::regclass::text AS name, ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid) AS columns
+     FROM pg_class c WHERE relkind IN ('r', 'm') AND relnamespace::regnamespace::text !~ '^(pg_|information_schema)'`,
+  );
+  const selects = tables.map(({ name, columns }) => {
+    const condition = Object.entries(unless).find(([column]) => columns.includes(column))?.[1] ?? "false";
+    return `SELECT r::text AS text FROM ${name} r WHERE (${condition}) IS NOT TRUE`;
+  });
+  const rows = await archive.query(`${selects.join(" UNION ALL ")} ORDER BY 1`);
+  return rows.map(({ text }) => text).join("\n");
+}
+
 export class Guarded extends Watched {
   async archived() {
     return (await findTable(this.archive.database, this.name))!;
   }
 
   /** `what` is a key such as `id=7`, or `{ column }`. */
-  async erase(what: string | { column: string }, { reason = "a request", apply = true } = {}) {
+  async erase(
+    what: string | string[] | { column: string },
+    { reason = "a request", apply = true, isExact = false } = {},
+  ) {
     const table = await this.archived();
     return this.archive.database.transaction(async (transaction) => {
       const target =
-        typeof what === "string"
-          ? await subjectTarget(transaction, table, [what], this.archive.context.maskKey)
-          : await columnTarget(transaction, table, what.column);
-      return erase(transaction, table, target, { reason, apply });
+        typeof what === "object" && "column" in what
+          ? await columnTarget(transaction, table, what.column)
+          : await subjectTarget(transaction, table, [what].flat(), this.archive.context.maskKey);
+      return erase(transaction, table, target, { reason, apply, isExact });
     });
+  }
+
+  async unmask(column: string) {
+    const table = await this.archived();
+    return this.archive.database.transaction((transaction) =>
+      unmask(transaction, table, column, { reason: "agreed", apply: true }),
+    );
+  }
+
+  /** No table holds `secret`, though the same search finds `known`. */
+  async expectAbsent(secret: RegExp, known: string) {
+    const stored = await this.stored();
+    expect(stored).toContain(known);
+    expect(stored.split("\n").filter((row) => secret.test(row))).toEqual([]);
   }
 
   /** Syncs through a source that refuses every diff after version 0, as a warehouse does for a quiet table. */
@@ -60,17 +92,14 @@ export class Guarded extends Watched {
     return compareWithSource(this.archive.context, await this.archived(), never);
   }
 
-  /** All that the private tables hold of this table, as text. */
+  /** Every row of every table in the database, as text, without what belongs to the other archived tables. */
   async stored() {
-    const rows = await this.archive.query(
-      `WITH t AS (SELECT * FROM archive.tables WHERE name = $1), c AS (SELECT c.* FROM archive.commits c JOIN t ON t.id = table_id)
-       SELECT c::text AS text FROM c
-       UNION ALL SELECT x::text FROM c JOIN archive.batches b ON b.commit_id = c.id JOIN archive.changes x ON x.batch_id = b.id
-       UNION ALL SELECT l::text FROM archive.ledger l JOIN t ON t.id = table_id
-       UNION ALL SELECT e::text FROM archive.erasures e JOIN t ON t.id = table_id`,
-      this.name,
-    );
-    return rows.map(({ text }) => text).join("\n");
+    const { id } = await this.archived();
+    const others = {
+      table_id: `table_id <> ${id}`,
+      commit_id: `commit_id IN (SELECT id FROM archive.commits WHERE table_id <> ${id})`,
+    };
+    return everyRow(this.archive, others);
   }
 
   /** By SQL, and by the client's own hashes. */

@@ -72,7 +72,6 @@ describe("stored history is append-only, for the owner too", () => {
     "UPDATE archive.batches SET rows = 0",
     "UPDATE archive.erasures SET subjects = '{}'",
     "UPDATE archive.tables SET name = 'x'",
-    "SELECT archive.withhold_erased(b) FROM archive.batches b",
     ...["changes", "commits", "batches", "ledger", "erasures", "erased", "tables"].flatMap((table) => [
       `DELETE FROM archive.${table}`,
       `TRUNCATE archive.${table} CASCADE`,

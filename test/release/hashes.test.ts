@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "@jest/globals";
 import { arrayHash, LeafDigest, valuesHash } from "../../src/archive/proof/ledger-hashes.js";
 import { hashErasures } from "../../src/archive/proof/recompute-stored.js";
 import { structOf } from "../../src/model/schema.js";
-import { withoutSubjects } from "../../src/rows/unknowable.js";
+import { markSubjects, withoutSubjects } from "../../src/rows/withhold.js";
 import { never, type TestArchive } from "../support/archive.js";
 import { RELEASED_RECEIPT, releasedArchive, releasedFile } from "./released-archive.js";
 
@@ -52,16 +52,16 @@ describe("the twins outside Postgres", () => {
 
   test("subject_digest", async () => {
     const types = ["decimal(4,2)", "string", "timestamp_ntz", "string"];
-    const { query } = withoutSubjects(
+    const marked = markSubjects(
       {
         schema: structOf(types.map((type, place) => ({ name: `column_${place}`, type }))),
-        query: `SELECT c0::DECIMAL(4,2) AS c0, 'Zoë' AS c1, TIMESTAMP '2026-03-01' AS c2, NULL::VARCHAR AS c3
+        query: `SELECT 0 AS version, 1 AS n, NULL AS row_id, c0::DECIMAL(4,2) AS c0, 'Zoë' AS c1, TIMESTAMP '2026-03-01' AS c2, NULL::VARCHAR AS c3
           FROM (VALUES (7.50), (7.51)) ids(c0)`,
       },
-      [{ columns: [0, 1, 2, 3], salt: SALT, digests: [released("subject_digest")] }],
+      [{ places: [0, 1, 2, 3], hashed: [], salt: SALT, digests: [released("subject_digest")] }],
     );
     const kept = await archive.context.engine.withWorkspace(never, (workspace) =>
-      workspace.query(`SELECT c0::VARCHAR AS id FROM (${query})`),
+      workspace.query(`SELECT c0::VARCHAR AS id FROM (${withoutSubjects(marked).query})`),
     );
     expect(kept).toEqual([{ id: "7.51" }]);
   });

@@ -48,7 +48,7 @@ describe("with masks", () => {
     );
     expect(await t.syncQuietly()).toMatchObject({ failures: [] });
     expect(await t.tally()).toBe("+3 ~1 0 ~1 0 ~1 0 ~1 +1 0 ~1 -1 -1");
-    expect(await t.stored()).not.toMatch(/-55-|@example/);
+    await t.expectAbsent(/-55-|@example/, "Name ibex");
   });
 
   test("with a redacted column, appends and deletes are exact, and an update is a gap that says why", async () => {
@@ -66,6 +66,7 @@ describe("with masks", () => {
     const t = watch("plain", { key: ["id"], mask: { v: "ignore" } }, 2);
     await t.syncCleanly();
     t.settings.mask = {};
+    await t.unmask("v");
     await t.syncCleanly();
     await expect(t.compare()).rejects.toThrow(/archived with other masks/);
     t.table.advance(3);
@@ -83,7 +84,7 @@ describe("with erasures", () => {
     expect(await t.tally()).toMatch(/ \+1 0 0 -1$/);
     expect((await t.commits())[10].method).toBe("archive+without-erased");
     expect(t.archive.logs.at(-1)?.message).toMatch(/can't tell whether it changed an erased subject/);
-    expect(await t.stored()).not.toMatch(QUOKKA);
+    await t.expectAbsent(QUOKKA, "Name ibex");
     await t.expectVerified();
   });
 

@@ -57,6 +57,7 @@ test("erase shows what would go, needs --yes and a reason, and refuses what it c
     stdout: expect.stringMatching(/in 2 rows. Not compared: the rows of erased/),
   });
   expect(changes).toMatchObject({ code: 0, stdout: expect.stringMatching(/erased/) });
+  expect(dump(t)).toContain("Name ibex");
   expect(dump(t)).not.toMatch(QUOKKA);
 });
 
@@ -119,7 +120,7 @@ test("the writer can't erase, and its captures keep an erasure in force", async 
   });
   for (const sql of [
     "INSERT INTO archive.erased VALUES (1, 1, 1, '')",
-    "SELECT archive.erase_commit(1, 1, NULL, NULL, NULL)",
+    "SELECT archive.erase_commits(1, '[]')",
     "UPDATE archive.changes SET after = NULL",
   ]) {
     const attempt = t.archive.database.transaction((transaction) =>
@@ -149,7 +150,7 @@ test("a sync that starts while an erasure is uncommitted waits for it, and store
     return { syncing };
   });
   await syncing;
-  expect(await t.stored()).not.toMatch(QUOKKA);
+  await t.expectAbsent(QUOKKA, "Name ibex");
   await t.expectVerified();
 });
 
@@ -162,6 +163,6 @@ test("a retry that fills a gap does not store the subject", async () => {
   for (const restore of hidden) restore();
   expect(await t.archive.cli("retry", t.name, "1")).toMatchObject({ code: 0 });
   expect(await t.tally()).toBe("+3 ~1");
-  expect(await t.stored()).not.toMatch(QUOKKA);
+  await t.expectAbsent(QUOKKA, "Name ibex");
   await t.expectVerified();
 });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
 import pMap from "p-map";
-import { expand } from "../../src/capture/enrol.js";
+import { expand } from "../../src/capture/entries.js";
 import { parseLocation } from "../../src/sources/storage/stores/bucket.js";
 import { BucketStore } from "../../src/sources/storage/stores/bucket-store.js";
 import { DownloadBudget } from "../../src/sources/storage/stores/download-budget.js";

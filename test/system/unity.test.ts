@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
-import { expand } from "../../src/capture/enrol.js";
+import { expand } from "../../src/capture/entries.js";
 import { startCatalog, type TestCatalog } from "../stores/catalog.js";
 import { type FaultyProxy, startProxy } from "../stores/proxy.js";
 import { SERVERS, type StoreServer, upload } from "../stores/servers.js";

@@ -1,50 +1,47 @@
-// The erasures that are in force, as polls and comparisons need them.
-import type { Schema } from "../../model/schema.js";
+// The erasures that are in force, as polls, captures and comparisons need them.
 import type { Database, Queryable, Transaction } from "../database/database.js";
-import { jsonText } from "../../model/json-text.js";
 import type { ArchivedTable } from "../recording/tables.js";
+
+/** Subjects that were erased by the same columns. */
+export interface ErasedSubjects {
+  columns: string[];
+  /** Which of the columns had a hash mask then. */
+  hashed: boolean[];
+  /** How many of the table's renames those names come after. `null` if they were erased under another of its names. */
+  renamesSeen: number | null;
+  salt: string;
+  /** Of `archive.subject_digest`. */
+  digests: string[];
+}
 
 export interface ErasuresInForce {
   /** Paths. */
   columns: string[];
-  /** The columns by which subjects were erased, and whether each had a hash mask then. */
-  identifiers: { name: string; hashed: boolean }[];
+  subjects: ErasedSubjects[];
 }
 
+/** They go with the table, under any name. */
 export async function erasuresOf(database: Queryable, table: ArchivedTable): Promise<ErasuresInForce> {
-  const rows = await database.query<{ name: string; hashed: boolean | null }>(
-    "SELECT DISTINCT name, c.hashed FROM archive.erasures e, unnest(e.columns, e.hashed) c(name, hashed) WHERE table_id = $1",
-    [table.id],
+  const rows = await database.query<Omit<ErasedSubjects, "digests"> & { digests: string[] | null }>(
+    `SELECT columns, hashed, CASE WHEN table_id = $1 THEN renames_seen END AS "renamesSeen", salt::text,
+       array_agg(digest) FILTER (WHERE digest IS NOT NULL) AS digests
+     FROM archive.erasures LEFT JOIN LATERAL unnest(subjects) digest ON true
+     WHERE table_id IN (SELECT id FROM archive.tables WHERE id = $1 OR twin_of = $2) GROUP BY 1, 2, 3, 4`,
+    [table.id, table.twinOf],
   );
   return {
-    columns: rows.filter(({ hashed }) => hashed === null).map(({ name }) => name),
-    identifiers: rows.flatMap(({ name, hashed }) => (hashed === null ? [] : { name, hashed })),
+    columns: rows.flatMap(({ columns, digests }) => (digests ? [] : columns)),
+    subjects: rows.flatMap(({ digests, ...erased }) => (digests ? { ...erased, digests } : [])),
   };
 }
 
-/** The erased subjects, with their columns as a version's schema names them. */
-export function erasedSubjects(
-  database: Queryable,
-  table: ArchivedTable,
-  version: number,
-  schema: Schema,
-): Promise<{ names: string[]; salt: string; digests: string[] }[]> {
-  return database.query(
-    `SELECT names, salt::text, digests FROM (
-       SELECT columns, renames_seen, salt, array_agg(digest) AS digests FROM archive.erasures, unnest(subjects) digest
-       WHERE table_id = $1 GROUP BY 1, 2, 3) e,
-     archive.subject_columns($1, columns, renames_seen, $2, $3, $4::text::jsonb) names WHERE names IS NOT NULL`,
-    [table.id, table.generation, version, jsonText(schema)],
-  );
-}
-
-/** An erasure holds this lock from start to end, so it takes turns with whoever stores commits. */
+/** An erasure holds this lock from start to end, as does a change of masks, so they take turns with a poll. */
 export async function lockTable(transaction: Transaction, table: ArchivedTable): Promise<void> {
   await transaction.query("SELECT FROM archive.tables WHERE id = $1 FOR NO KEY UPDATE", [table.id]);
 }
 
-/** Runs `work` in one transaction, during which nothing of the table is erased. */
-export function betweenErasures<T>(
+/** Runs `work` in one transaction, during which nothing of the table is erased and no mask of it changes. */
+export function underSameRules<T>(
   database: Database,
   table: ArchivedTable,
   signal: AbortSignal,
@@ -59,4 +56,12 @@ export function betweenErasures<T>(
       close: () => Promise.resolve(),
     });
   }, signal);
+}
+
+export async function mayErase(database: Queryable): Promise<boolean> {
+  const [rights] = await database.query<{ may: boolean | null }>(
+    `SELECT CASE WHEN has_schema_privilege('archive', 'USAGE')
+       THEN has_table_privilege('archive.erasures', 'INSERT') END AS may`,
+  );
+  return rights?.may ?? false;
 }

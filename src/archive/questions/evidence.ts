@@ -49,6 +49,7 @@ export interface LedgerEvent {
   recordedAt: Date;
   recordedBy: string;
   detail: Record<string, unknown>;
+  note: string | null;
 }
 
 export type TimeUnit = "minute" | "hour" | "day" | "week" | "month" | "year";
@@ -126,8 +127,8 @@ export async function gatherEvidence(
        AND (generation, version) IN (SELECT generation, first_version FROM audit.columns($1)) ORDER BY generation, version`,
     ),
     events: await transaction.query(
-      `SELECT position, kind, version, recorded_at AS "recordedAt", recorded_by AS "recordedBy", detail FROM audit.ledger
-       WHERE table_name = $1 AND kind IN ('settings', 'baseline', 'erasure') ORDER BY position`,
+      `SELECT position, kind, version, recorded_at AS "recordedAt", recorded_by AS "recordedBy", detail, note FROM audit.ledger
+       WHERE table_name = $1 AND kind IN ('settings', 'baseline', 'erasure', 'unmask') ORDER BY position`,
       [listed.name],
     ),
     storedChanges: stored?.rows ?? 0,

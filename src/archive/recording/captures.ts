@@ -1,14 +1,22 @@
 // Storing a capture: rows, counts, status and ledger entry in one transaction, or its failure.
 import type { EncodedChanges } from "../../model/changes.js";
-import type { AuditError } from "../../model/errors.js";
+import { type AuditError, RulesChangedError } from "../../model/errors.js";
+import type { CommitText } from "../../model/scrub.js";
+import { commitTextJson } from "./history.js";
 import { CHANGE_COLUMNS, changeTuples } from "./change-tuples.js";
 import type { StoredCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "../database/database.js";
 import { jsonText } from "../../model/json-text.js";
 import type { ArchivedTable } from "./tables.js";
 
-/** With the partition of `archive.changes` that they go to. */
-type PlacedChanges = EncodedChanges & { period: number };
+interface PlacedChanges extends EncodedChanges {
+  /** The partition of `archive.changes` that they go to. */
+  period: number;
+  /** Of the masks and erasures that they were encoded under. If there are newer ones, nothing is stored. */
+  rulesPosition: number;
+  /** What the commits' own text becomes, by their ids. */
+  texts?: Map<number, CommitText>;
+}
 
 export async function openPeriod(database: Queryable): Promise<number> {
   return (await database.query<{ period: number }>("SELECT archive.open_period() AS period"))[0]?.period ?? 0;
@@ -95,12 +103,23 @@ async function copyAndRecord(
   shared: object,
   batches: object[],
 ): Promise<void> {
-  const { lines } = changes;
-  if (lines) await transaction.copyIn(CHANGE_COLUMNS, changeTuples(lines, { ...changes, tableId: table.id }));
-  await transaction.query("SELECT archive.record_batches($1::text::jsonb, $2::text::jsonb)", [
+  const { lines, rulesPosition, texts = new Map<number, CommitText>() } = changes;
+  const assertSameRules = async (): Promise<void> => {
+    const same = await transaction.query("SELECT WHERE archive.rules_position($1) = $2", [table.id, rulesPosition]);
+    if (same.length === 0) throw new RulesChangedError();
+  };
+  if (lines) {
+    // Rows that are rolled back stay in Postgres's files for a while.
+    await assertSameRules();
+    await transaction.copyIn(CHANGE_COLUMNS, changeTuples(lines, { ...changes, tableId: table.id }));
+  }
+  await transaction.query("SELECT archive.record_batches($1::text::jsonb, $2::text::jsonb, $3::text::jsonb)", [
     jsonText(shared),
     jsonText(batches),
+    `{${[...texts].map(([id, text]) => `"${id}":${commitTextJson(text, {})}`).join(",")}}`,
   ]);
+  // The ledger is locked by now, so no rule can come between this and the commit.
+  await assertSameRules();
 }
 
 // Schemas are shared between tables, so they are stored before the transaction, where no one has to wait for them.

@@ -1,5 +1,6 @@
 // Reading the archive's commits, as capture needs them.
 import type { KnownCommit } from "../../model/history.js";
+import type { CommitText } from "../../model/scrub.js";
 import type { Queryable } from "../database/database.js";
 import type { ArchivedTable } from "./tables.js";
 
@@ -86,4 +87,16 @@ export async function countDropped(
     AND gap_reason = 'dropped' AND (version BETWEEN $3 AND $4) IS NOT FALSE`;
   const [row] = await database.query<{ count: number }>(sql, [table.id, table.generation, range?.from, range?.to]);
   return row?.count ?? 0;
+}
+
+/** The texts of those of these commits that no ledger entry and no erasure vouches for yet. */
+export function unsettledTexts(
+  database: Queryable,
+  commits: StoredCommit[],
+): Promise<(CommitText & { id: number; version: number })[]> {
+  return database.query(
+    `SELECT id, version, user_metadata AS "userMetadata", parameters::text, raw::text FROM archive.commits
+     WHERE id = ANY ($1::bigint[]) AND status = 'pending' AND sealed_hash IS NULL ORDER BY version`,
+    [commits.map(({ id }) => id)],
+  );
 }

@@ -2,6 +2,7 @@
 import type { GapReason } from "../../model/errors.js";
 import { type History, type HistoryEntry, renameOf } from "../../model/history.js";
 import { storableJson, jsonText } from "../../model/json-text.js";
+import type { CommitText } from "../../model/scrub.js";
 import { lastCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "../database/database.js";
 import type { ArchivedTable } from "./tables.js";
@@ -136,12 +137,24 @@ async function beginGeneration(
   );
 }
 
+/** A commit's text as the JSON of a row of `archive.commits`, with these other columns. */
+export function commitTextJson(
+  { userMetadata, parameters, raw }: CommitText,
+  columns: object,
+  metrics: string | null = null,
+): string {
+  const plain = jsonText({ ...columns, user_metadata: text(userMetadata) });
+  return `${plain.slice(0, -1)},${storableJson(`"parameters":${parameters},"metrics":${metrics},"raw":${raw}`)}}`;
+}
+
+// A text column can't hold NUL. `raw` keeps the exact bytes.
+function text(value: string | null): string | null {
+  return value && Buffer.from(value.replaceAll("\0", "\uFFFD")).toString();
+}
+
 function entriesJson(entries: HistoryEntry[]): string {
-  // A text column can't hold NUL. `raw` keeps the exact bytes.
-  const text = (value: string | null): string | null =>
-    value && Buffer.from(value.replaceAll("\0", "\uFFFD")).toString();
   const rows = entries.map((entry) => {
-    const plain = jsonText({
+    const columns = {
       version: entry.version,
       fingerprint: entry.fingerprint,
       committed_at: entry.committedAt,
@@ -153,11 +166,10 @@ function entriesJson(entries: HistoryEntry[]): string {
       notebook_id: text(entry.notebookId),
       cluster_id: text(entry.clusterId),
       statement_id: text(entry.statementId),
-      user_metadata: text(entry.userMetadata),
       renamed: renameOf(entry)?.map(text),
       weight: entry.weight,
-    });
-    return `${plain.slice(0, -1)},${storableJson(`"parameters":${entry.parameters},"metrics":${entry.metrics},"raw":${entry.raw}`)}}`;
+    };
+    return commitTextJson(entry, columns, entry.metrics);
   });
   return `[${rows.join(",")}]`;
 }

@@ -5,8 +5,7 @@ import type { Rename } from "../../model/masks.js";
 import type { Schema } from "../../model/schema.js";
 import type { TableSettings } from "../../model/settings.js";
 import type { TableDescription } from "../../model/source.js";
-import { recordCoverage } from "./coverage.js";
-import type { Database, Queryable } from "../database/database.js";
+import type { Queryable } from "../database/database.js";
 
 export interface ArchivedTable {
   id: number;
@@ -18,13 +17,29 @@ export interface ArchivedTable {
   /** The configured key, else the declared one. */
   keyColumns: string[];
   maskKeyCheck: string | null;
+  /** The table's latest version at the last poll. */
+  sourceVersion: number | null;
+  /** The same for every name that one Delta table is archived under. */
+  twinOf: number | null;
+  /** The last ledger entry that changed what may be stored. */
+  rulesPosition: number;
 }
 
 const COLUMNS = `id, name, generation, settings, description, description_is_stale AS "descriptionIsStale",
-  key_columns AS "keyColumns", mask_key_check AS "maskKeyCheck"`;
+  key_columns AS "keyColumns", mask_key_check AS "maskKeyCheck", source_version AS "sourceVersion", twin_of AS "twinOf",
+  archive.rules_position(id) AS "rulesPosition"`;
 
 /** The settings that decide what is stored. A change of one is a ledger entry. */
-export const ON_THE_RECORD = ["location", "key", "mask", "capture", "snapshot", "start", "acceptFilters"] as const;
+export const ON_THE_RECORD = [
+  "location",
+  "key",
+  "mask",
+  "lifted",
+  "capture",
+  "snapshot",
+  "start",
+  "acceptFilters",
+] as const;
 
 export async function findTable(database: Queryable, name: string): Promise<ArchivedTable | null> {
   const sql = `SELECT ${COLUMNS} FROM archive.tables WHERE lower(name) = lower($1)`;
@@ -35,59 +50,12 @@ export async function tableById(database: Queryable, id: number): Promise<Archiv
   return (await database.query<ArchivedTable>(`SELECT ${COLUMNS} FROM archive.tables WHERE id = $1`, [id]))[0] ?? null;
 }
 
-export async function allTables(database: Queryable): Promise<ArchivedTable[]> {
-  return database.query<ArchivedTable>(`SELECT ${COLUMNS} FROM archive.tables ORDER BY name`);
+export function tablesWhere(database: Queryable, condition: string, parameters: unknown[]): Promise<ArchivedTable[]> {
+  return database.query(`SELECT ${COLUMNS} FROM archive.tables WHERE ${condition} ORDER BY id`, parameters);
 }
 
-/** Enrols a table, or gives an enrolled one these settings. */
-export async function saveTable(
-  database: Database,
-  settings: TableSettings,
-  description: TableDescription,
-  maskKeyCheck: string | null,
-  signal?: AbortSignal,
-): Promise<ArchivedTable> {
-  return database.transaction(async (transaction) => {
-    await transaction.query("SELECT pg_advisory_xact_lock(hashtext('delta-audit enrol'), hashtext(lower($1)))", [
-      settings.name,
-    ]);
-    const old = await findTable(transaction, settings.name);
-    const [table] = (await transaction.query<ArchivedTable>(
-      `INSERT INTO archive.tables AS t (name, location, source, settings, description, key_columns, mask_key_check)
-       VALUES ($1, $2, $3, $4::text::jsonb, $5::text::jsonb, $6, $7)
-       ON CONFLICT (lower(name)) DO UPDATE
-       SET location = $2, source = $3, settings = excluded.settings, description = excluded.description, key_columns = $6,
-         mask_key_check = coalesce(t.mask_key_check, $7), baseline_declined_rows = NULL
-       RETURNING ${COLUMNS}`,
-      [
-        settings.name,
-        settings.location,
-        description.source,
-        jsonText(settings),
-        jsonText(description),
-        settings.key ?? description.primaryKey,
-        maskKeyCheck,
-      ],
-    )) as [ArchivedTable];
-    // New settings may be the cure that a stuck version was waiting for.
-    await endBackOff(transaction, table);
-    if (old && old.settings.capture !== "all" && settings.capture === "all") {
-      await transaction.query(
-        `UPDATE archive.commits SET owes_baseline = true WHERE (table_id, generation) = ($1, $2)
-         AND version = (SELECT max(version) FROM archive.commits WHERE (table_id, generation) = ($1, $2))`,
-        [table.id, table.generation],
-      );
-    }
-    const recorded = (of: TableSettings): string =>
-      jsonText(Object.fromEntries(ON_THE_RECORD.map((key) => [key, of[key]])));
-    await transaction.query(
-      `INSERT INTO archive.ledger (table_id, generation, kind, detail)
-       SELECT $1, $2, 'settings', $3::text::jsonb WHERE $3::text::jsonb IS DISTINCT FROM $4::text::jsonb`,
-      [table.id, table.generation, recorded(settings), old && recorded(old.settings)],
-    );
-    await recordCoverage(transaction, settings, "watched", null);
-    return table;
-  }, signal);
+export async function allTables(database: Queryable): Promise<ArchivedTable[]> {
+  return database.query<ArchivedTable>(`SELECT ${COLUMNS} FROM archive.tables ORDER BY name`);
 }
 
 /** Makes the table's pending versions and its baseline due now. */
@@ -129,7 +97,7 @@ export async function recordPoll(database: Queryable, table: ArchivedTable, fail
 export async function renamesOf(
   database: Queryable,
   table: ArchivedTable,
-): Promise<(Rename & { generation: number })[]> {
+): Promise<(Rename & { generation: number; version: number })[]> {
   return database.query(
     `SELECT generation, version, renamed[1] AS "from", renamed[2] AS "to" FROM archive.commits
      WHERE table_id = $1 AND renamed IS NOT NULL ORDER BY generation, version`,
@@ -144,16 +112,4 @@ export async function archivedSchemas(database: Queryable, table: ArchivedTable)
     [table.id],
   );
   return rows.map(({ definition }) => definition);
-}
-
-/** The masks of the tables that have this name or this location. */
-export function maskedAt(
-  database: Queryable,
-  { name, location }: TableSettings,
-): Promise<Pick<TableSettings, "name" | "mask">[]> {
-  return database.query(
-    `SELECT name, settings -> 'mask' AS mask FROM archive.tables
-     WHERE (lower(name) = lower($1) OR location = $2) AND settings -> 'mask' <> '{}'`,
-    [name, location],
-  );
 }

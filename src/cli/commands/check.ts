@@ -2,7 +2,6 @@ import pMap from "p-map";
 import { type Database, openDatabase } from "../../archive/database/database.js";
 import { missingMigrations } from "../../archive/database/migrate.js";
 import { allTables, findTable } from "../../archive/recording/tables.js";
-import { expand } from "../../capture/enrol.js";
 import { readEnvironment } from "../../config/environment.js";
 import { loadConfig } from "../../config/load.js";
 import { toAuditError } from "../../model/errors.js";
@@ -76,12 +75,11 @@ export async function run(
     );
 
     const [typed] = invocation.args;
-    const entries =
-      config || typed.length > 0
-        ? await tablesToSync(database, typed, {}, config)
-        : (await allTables(database)).map(({ settings }) => settings);
+    const isAsked = config !== null || typed.length > 0;
     await withContext(database, silentTelemetry, async (context) => {
-      const { tables, skipped, failures } = await expand(context, entries, signal);
+      const { tables, skipped, failures } = isAsked
+        ? await tablesToSync(context, typed, {}, config, signal)
+        : { tables: (await allTables(database)).map(({ settings }) => settings), skipped: [], failures: [] };
       await report([
         ...failures.map(({ settings, error }): Finding => ({
           level: "failure",
@@ -95,16 +93,15 @@ export async function run(
         })),
       ]);
       if (tables.length + failures.length === 0) {
-        const message =
-          entries.length > 0
-            ? "No Delta table matches. Check the patterns and their exclusions."
-            : "There is none to check. Name some, or give --config.";
+        const message = isAsked
+          ? "No Delta table matches. Check the patterns and their exclusions."
+          : "There is none to check. Name some, or give --config.";
         await report([{ level: "warning", subject: "tables", message }]);
       }
       const look = async (settings: (typeof tables)[number]): Promise<void> =>
         report(
           await findingsOf(settings.name, async (note) =>
-            checkTable(context, settings, await findTable(database, settings.name), signal, note),
+            checkTable(context, settings, await findTable(database, settings.name), config, signal, note),
           ),
         );
       await pMap(tables, look, { concurrency: TABLES_AT_ONCE });

@@ -1,86 +1,117 @@
-import { erase, type ErasureSummary } from "../../archive/erasure/erase.js";
-import { listedTable } from "../../archive/questions/listings.js";
+import type { Transaction } from "../../archive/database/database.js";
 import { assertMigrated } from "../../archive/database/migrate.js";
-import { findTable } from "../../archive/recording/tables.js";
+import { erase, type ErasureSummary, lockForErasure, takesNothing } from "../../archive/erasure/erase.js";
+import type { ArchivedTable } from "../../archive/recording/tables.js";
+import { withTwins } from "../../archive/recording/twins.js";
 import { readEnvironment } from "../../config/environment.js";
 import { AuditError } from "../../model/errors.js";
-import { counted, plain, versionRange } from "../../report/terminal.js";
+import { describeErasure, describeLeft, describeSpellings } from "../../report/erasure.js";
+import { plain } from "../../report/terminal.js";
 import { type Invocation, interruptible } from "../dispatch.js";
 import { columnTarget, subjectTarget } from "../erasure-target.js";
 import { EXIT } from "../exit-codes.js";
 import { withDatabase } from "../open-archive.js";
-
-const LONGEST_REASON = 2000;
+import { ownedTable, reasonOf } from "../owner.js";
 
 interface EraseInvocation extends Invocation<[name: string]> {
   key?: string[];
   column?: string[];
+  exact?: boolean;
   reason?: string;
   yes?: boolean;
 }
 
+/** `error` says why one of the table's other names could not be searched. */
+type Outcome = { table: ArchivedTable } & ({ summary: ErasureSummary } | { error: string });
+
+/** Undoes the transaction, in which other names of the table may have been erased by now. */
+class Refusal extends AuditError {
+  constructor(
+    message: string,
+    readonly lines: string[],
+  ) {
+    super("not_found", message);
+  }
+}
+
 export async function run(invocation: EraseInvocation): Promise<number> {
   const { key, column: [column, another] = [], yes: apply = false } = invocation;
-  const reason = invocation.reason?.trim() ?? "";
   if ((key === undefined) === (column === undefined) || another !== undefined) {
     throw new AuditError(
       "usage",
       "Say what to erase: one subject, as in --key id=7, or one column, as in --column ssn.",
     );
   }
-  if ((apply && !reason) || reason.length > LONGEST_REASON) {
-    throw new AuditError("usage", `The ledger records why: give a --reason of up to ${LONGEST_REASON} characters.`);
-  }
+  const reason = reasonOf(invocation);
   const signal = interruptible();
-  return withDatabase(invocation, false, async (database) => {
+  const say = (lines: string[]): void => void process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
+  const outcomes = await withDatabase(invocation, false, async (database) => {
     await assertMigrated(database);
-    const { name } = await listedTable(database, invocation.args[0]);
-    const summary = await database.transaction(async (transaction) => {
-      const [rights] = await transaction.query<{ mayErase: boolean }>(
-        `SELECT CASE WHEN has_schema_privilege('archive', 'USAGE')
-           THEN has_table_privilege('archive.erasures', 'INSERT') END AS "mayErase"`,
-      );
-      const table = rights?.mayErase ? await findTable(transaction, name) : null;
-      if (!table) throw new AuditError("permission", "This user may not erase. Connect as the archive's owner.");
-      const target = key
-        ? await subjectTarget(transaction, table, key, readEnvironment(process.env).maskKey)
-        : await columnTarget(transaction, table, column ?? "");
-      const found = await erase(transaction, table, target, { reason, apply });
-      // A mistyped key would otherwise be on the record as an erasure, with the subject still there.
-      if (found.changes.length + found.commits > 0 || found.isRepeated) return found;
-      throw new AuditError(
-        "not_found",
-        key
-          ? `No archived row or commit of ${name} has that key, so nothing was erased. Check it with "delta-audit history", or sync first.`
-          : `The archive holds no unmasked value of ${column}, so nothing was erased.`,
-      );
-    }, signal);
-
-    const isNothing = summary.changes.length + summary.commits === 0;
-    const lines = isNothing ? [`${name}: that is erased already.`] : describe(name, summary, apply);
-    process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
-    if (isNothing) return EXIT.done;
-    const notes = [
-      summary.reason !== reason && `The reason holds the subject's values, so the ledger has it as: ${summary.reason}`,
-      apply &&
-        "Later captures withhold these values too. Backups, and Postgres's own files until VACUUM FULL, keep them.",
-      !apply && "Nothing was erased. This can't be undone: to do it, add --yes and a --reason.",
-    ];
-    for (const note of notes) if (note) process.stderr.write(`${plain(note)}\n`);
-    return apply ? EXIT.done : EXIT.failed;
+    return database.transaction((transaction) => eraseUnderEachName(transaction, invocation, reason), signal);
+  }).catch((error: unknown) => {
+    if (error instanceof Refusal) say(error.lines);
+    throw error;
   });
+
+  const summaries = outcomes.flatMap((outcome) => ("summary" in outcome ? outcome.summary : []));
+  const left = outcomes.flatMap((outcome) =>
+    "summary" in outcome
+      ? describeLeft(outcome.table, outcome.summary)
+      : `${outcome.table.name} is the same table, and could not be searched. ${outcome.error}`,
+  );
+  for (const outcome of outcomes) if ("summary" in outcome) say(describeErasure(outcome.table, outcome.summary, apply));
+  if (left.length > 0)
+    say([`The erasure ${apply ? "is" : "would"} not${apply ? "" : " be"} whole:`, ...left.map((line) => `  ${line}`)]);
+  if (summaries.every((summary) => takesNothing(summary) && summary.isRepeated)) {
+    return left.length > 0 ? EXIT.failed : EXIT.done;
+  }
+  const recorded = summaries[0]?.reason;
+  const notes = [
+    recorded !== reason && `The reason holds erased values, so the ledger has it as: ${recorded}`,
+    apply &&
+      "Later captures withhold these values too. Backups, and Postgres's own files until VACUUM FULL, keep them.",
+    !apply && "Nothing was erased. This can't be undone: to do it, add --yes and a --reason.",
+  ];
+  for (const note of notes) if (note) process.stderr.write(`${plain(note)}\n`);
+  return apply && left.length === 0 ? EXIT.done : EXIT.failed;
 }
 
-function describe(name: string, { changes, commits, halved }: ErasureSummary, isDone: boolean): string[] {
-  return [
-    `${name}: ${isDone ? "erased" : "would erase"} values from`,
-    ...changes.map(
-      ({ op, count, first, last }) =>
-        `  ${counted(count, op === "snapshot" ? "snapshot row" : op)} in ${versionRange(first, last)}`,
-    ),
-    `  the parameters or user metadata of ${counted(commits, "commit")}`,
-    ...(halved > 0
-      ? [`${counted(halved, "update")} changed those columns. The row's values under its other identity stay.`]
-      : []),
-  ];
+async function eraseUnderEachName(
+  transaction: Transaction,
+  invocation: EraseInvocation,
+  reason: string,
+): Promise<Outcome[]> {
+  const { key, column: [column = ""] = [], yes: apply = false, exact: isExact } = invocation;
+  const named = await ownedTable(transaction, invocation.args[0], "erase");
+  const tables = await withTwins(transaction, named);
+  for (const table of apply ? tables.toSorted((a, b) => a.id - b.id) : []) await lockForErasure(transaction, table);
+  const outcomes: Outcome[] = [];
+  for (const table of tables) {
+    const target = await (
+      key
+        ? subjectTarget(transaction, table, key, readEnvironment(process.env).maskKey)
+        : columnTarget(transaction, table, column)
+    ).catch((error: unknown) => {
+      if (table === named || !(error instanceof AuditError) || error.kind !== "usage") throw error;
+      outcomes.push({ table, error: error.message });
+    });
+    if (target) outcomes.push({ table, summary: await erase(transaction, table, target, { reason, apply, isExact }) });
+  }
+
+  const found = outcomes.flatMap((outcome) => ("summary" in outcome ? outcome : []));
+  const spellings = found.flatMap(({ table, summary }) => describeSpellings(table, summary));
+  if (spellings.length > 0) {
+    throw new Refusal(
+      "Nothing was erased, since the key is stored in other spellings. Name each with a --key of its own, or add --exact if they are someone else's.",
+      spellings,
+    );
+  }
+  // A mistyped key would otherwise be on the record as an erasure, with the subject still there.
+  if (found.some(({ summary }) => !takesNothing(summary) || summary.isRepeated)) return outcomes;
+  throw new Refusal(
+    key
+      ? `No archived row or commit of ${named.name} has that key, so nothing was erased. Look for it with "delta-audit find", or sync first.`
+      : `The archive holds no unmasked value of ${column}, so nothing was erased.`,
+    found.flatMap(({ table, summary }) => describeLeft(table, summary)),
+  );
 }

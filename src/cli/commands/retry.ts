@@ -21,12 +21,12 @@ export async function run(
   const outcome = await withDatabase(invocation, false, async (database) => {
     const table = await namedTable(database, name);
     if (range) await commitsIn(database, table, range);
-    const [settings] = config
-      ? await tablesToSync(database, [table.settings.location], { name: table.name }, config)
-      : [];
-    return withContext(database, terminalTelemetry(progress), async (context) =>
-      retry(context, settings ? await enrol(context, settings, signal) : table, range, signal),
-    );
+    return withContext(database, terminalTelemetry(progress), async (context) => {
+      const configured =
+        config && (await tablesToSync(context, [table.settings.location], { name: table.name }, config, signal));
+      const settings = configured?.tables[0];
+      return retry(context, settings ? await enrol(context, settings, signal) : table, range, signal);
+    });
   });
   signal.throwIfAborted();
 

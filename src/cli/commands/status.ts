@@ -1,5 +1,7 @@
 import { pagesOf } from "../../archive/database/cursor.js";
 import { listedTable, statusQuery } from "../../archive/questions/listings.js";
+import { maskStates } from "../../archive/questions/mask-state.js";
+import { clearValueLines, heldMaskLine } from "../../report/masks.js";
 import { unarchived } from "../../archive/recording/coverage.js";
 import { AuditError } from "../../model/errors.js";
 import { sameName } from "../../model/schema.js";
@@ -9,6 +11,9 @@ import { painterFor, plain, write } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
 import { readArchive } from "../open-archive.js";
+
+/** For masked keys of maps and variants that were stored in clear. `check` reads them all. */
+const CHANGES_TO_SEARCH = 100_000;
 
 export async function run(invocation: Invocation<[names: string[]]> & { format: Format }): Promise<number> {
   const paint = painterFor(process.stdout, process.env);
@@ -24,8 +29,14 @@ export async function run(invocation: Invocation<[names: string[]]> & { format: 
     if (invocation.format === "table")
       await writeStatus(process.stdout, await transaction.query(sql, parameters), new Date(), paint);
     else await writeListing(process.stdout, pagesOf(transaction, sql, parameters), invocation.format, paint);
+    const out = invocation.format === "table" ? process.stdout : process.stderr;
+    for (const state of await maskStates(transaction, names, CHANGES_TO_SEARCH)) {
+      const held = state.held.map((name) => heldMaskLine(state.table, name, state.mask[name] ?? ""));
+      for (const line of [...clearValueLines(state), ...held]) {
+        await write(out, `\n${paint("yellow", plain(state.table))}: ${plain(line)}\n`);
+      }
+    }
     for (const { name, error } of names.length > 0 ? [] : refused) {
-      const out = invocation.format === "table" ? process.stdout : process.stderr;
       await write(out, `\n${paint("red", plain(name))} is not archived: ${plain(error)}\n`);
     }
   });

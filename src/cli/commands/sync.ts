@@ -1,6 +1,6 @@
 import { migrate } from "../../archive/database/migrate.js";
 import { recordCoverage } from "../../archive/recording/coverage.js";
-import { expand } from "../../capture/enrol.js";
+import { enrol } from "../../capture/enrol.js";
 import { type SyncOutcome, syncTable } from "../../capture/sync.js";
 import { AuditError } from "../../model/errors.js";
 import { Progress } from "../../report/progress.js";
@@ -35,9 +35,8 @@ export async function run(invocation: Invocation<[tables: string[]]> & TableFlag
   try {
     await withDatabase(invocation, true, async (database) => {
       await migrate(database);
-      const entries = await tablesToSync(database, typed, invocation, config);
       await withContext(database, terminalTelemetry(progress), async (context) => {
-        const { tables, skipped, failures } = await expand(context, entries, signal);
+        const { tables, skipped, failures } = await tablesToSync(context, typed, invocation, config, signal);
         for (const { settings, reason } of skipped) await recordCoverage(database, settings, "skipped", reason);
         for (const { settings, error } of failures) {
           errors.push(error);
@@ -46,6 +45,10 @@ export async function run(invocation: Invocation<[tables: string[]]> & TableFlag
         if (tables.length + failures.length === 0)
           throw new AuditError("not_found", "No Delta table matches. Check the pattern and its exclusions.");
 
+        // Masks go to a table's other names as it is enrolled, so that comes before any capture. Its sync reports a failure.
+        for (const settings of tables.length > 1 ? tables.filter(({ mask }) => Object.keys(mask).length > 0) : []) {
+          await enrol(context, settings, signal).catch(() => signal.throwIfAborted());
+        }
         const waiting = tables.values();
         const work = async (): Promise<void> => {
           for (const settings of waiting) {

@@ -1,7 +1,8 @@
 import type { ArchivedTable } from "../../archive/recording/tables.js";
 import { type CaptureContext, withTimeout } from "../../capture/context.js";
 import { vet } from "../../capture/enrol.js";
-import { weakMasks } from "../../capture/mask-warnings.js";
+import { weakMasks } from "../../capture/weak-masks.js";
+import type { Config } from "../../config/load.js";
 import { POLL_TIMEOUT_SECONDS } from "../../capture/poll.js";
 import type { HistoryEntry } from "../../model/history.js";
 import type { TableSettings } from "../../model/settings.js";
@@ -11,19 +12,23 @@ import { counted } from "../../report/terminal.js";
 import { longestPauseSeconds } from "../../scheduler/cron.js";
 import { estimate } from "./estimate.js";
 import type { Note } from "./finding.js";
+import { checkMasks } from "./masks.js";
 
 /** Reads what enrolling and capturing would, and stores nothing. */
 export async function checkTable(
   context: CaptureContext,
   settings: TableSettings,
   known: ArchivedTable | null,
+  config: Config | null,
   parent: AbortSignal,
   note: Note,
 ): Promise<void> {
-  const description = await vet(context, settings, known, parent);
+  const vetted = await vet(context, settings, known, parent);
+  const { description } = vetted;
   const through = description.source === "storage" ? "from storage" : "through a warehouse";
   note("ok", `It is read ${through}.${description.sourceReason ? ` ${description.sourceReason}` : ""}`);
   checkSchedule(settings, description, note);
+  await checkMasks(context.database, vetted, known, config, note);
   for (const warning of weakMasks(settings, description.schema, context.maskKey)) note("warning", warning);
   if (description.refusal) return note("failure", description.refusal);
 

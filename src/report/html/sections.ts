@@ -170,14 +170,17 @@ ${facts([["Ledger head", markup`entry ${entries}, <code class="head">${head}</co
 ${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines and erasures, at any time"], rows)}`;
 }
 
-function eventText({ kind, version, detail }: LedgerEvent): Content {
+function eventText({ kind, version, detail, note }: LedgerEvent): Content {
   if (kind === "baseline") return `Baseline of ${counted(Number(detail.rows), "row")} at version ${version}`;
   if (kind === "erasure") {
     const what = detail.column
       ? `the column ${detail.column as string}`
       : `one subject, by ${(detail.identified_by as string[]).join(", ")}`;
     const from = `${counted(Number(detail.changes), "change")} and ${counted(Number(detail.commits), "commit")}`;
-    return markup`${badge("warn", "erasure")} of ${what}, from ${from}. Reason: <bdi>${detail.reason as string}</bdi>`;
+    return markup`${badge("warn", "erasure")} of ${what}, from ${from}. Reason: <bdi>${note ?? ""}</bdi>`;
+  }
+  if (kind === "unmask") {
+    return markup`${badge("warn", "unmask")} of ${detail.column as string}. Reason: <bdi>${note ?? ""}</bdi>`;
   }
   const text = Object.entries(detail)
     .filter(([, value]) => value !== null && JSON.stringify(value) !== "{}")

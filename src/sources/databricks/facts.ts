@@ -10,6 +10,10 @@ import { parseType } from "./type-text.js";
 export interface TableFacts {
   /** Absent where DESCRIBE shortened a type. */
   schema: Schema | undefined;
+  /** `char(n)`, by column. */
+  charTypes?: Map<string, string>;
+  /** Where its files are. */
+  location?: string;
   primaryKey: string[];
   /** Those that start with `delta.`. */
   properties: Record<string, string | undefined>;
@@ -61,6 +65,8 @@ export function parseDescription(rows: Row[]): TableFacts | undefined {
   const catalog = detail("Catalog");
   return {
     schema: fields.every((field): field is Field => field.type !== undefined) ? structOf(fields) : undefined,
+    charTypes: new Map(columns.filter(({ value }) => /^char\(\d+\)$/.test(value)).map((c) => [c.name, c.value])),
+    location: detail("Location")?.replace(/^file:(\/\/)?/, ""),
     primaryKey: [...key.matchAll(/(?:^|,)\s*(?:`((?:[^`]|``)+)`|(\w+))/g)].map(
       ([, quoted, bare]) => quoted?.replaceAll("``", "`") ?? bare ?? "",
     ),
@@ -69,6 +75,12 @@ export function parseDescription(rows: Row[]): TableFacts | undefined {
     filter: detail("Row Filter") ? "a row filter" : hasMask ? "a column mask" : undefined,
     inUnityCatalog: catalog !== undefined && !OTHER_CATALOGS.test(catalog),
   };
+}
+
+export function withCharTypes(schema: Schema, { charTypes }: TableFacts): Schema {
+  return structOf(
+    schema.fields.map((f) => (charTypes?.has(f.name) ? { ...f, declaredType: charTypes.get(f.name) } : f)),
+  );
 }
 
 export function whyNoHistory(type: string | null | undefined, format: string | null | undefined): string | undefined {

@@ -3,13 +3,20 @@ import { AuditError, LossError } from "../../model/errors.js";
 import type { History, KnownCommit } from "../../model/history.js";
 import { retentionOf } from "../../model/interval.js";
 import type { Start, TableSettings, WarehouseSettings } from "../../model/settings.js";
-import type { DiscoveredTable, Source, StagedDiff, StagedSnapshot, TableDescription } from "../../model/source.js";
+import type {
+  DiscoveredTable,
+  SchemasAround,
+  Source,
+  StagedDiff,
+  StagedSnapshot,
+  TableDescription,
+} from "../../model/source.js";
 import type { Telemetry } from "../../model/telemetry.js";
 import type { Workspace } from "../../model/workspace.js";
 import { resolveAccess } from "./access.js";
 import { Differ } from "./diff.js";
 import { discoverTables } from "./discover.js";
-import { NO_FACTS, readFacts, type TableFacts } from "./facts.js";
+import { NO_FACTS, readFacts, type TableFacts, withCharTypes } from "./facts.js";
 import { filteredMessage, noHistoryMessage, StatementError, StatementTimeout } from "./failures.js";
 import { countNoteSql, rowsAt } from "./feed.js";
 import { confirmSameTable, readHistory } from "./history.js";
@@ -54,7 +61,8 @@ class DatabricksSource implements Source {
     const refusal = settings.capture === "commits" ? undefined : refusalOf(table, facts);
     return {
       source: "warehouse",
-      schema: facts.schema ?? schemaOfText(table, await typeText()),
+      schema: withCharTypes(facts.schema ?? schemaOfText(table, await typeText()), facts),
+      ...(facts.location && { storageLocation: facts.location }),
       primaryKey: facts.primaryKey,
       ...retentionOf(facts.properties),
       ...(refusal && { refusal }),
@@ -99,6 +107,22 @@ class DatabricksSource implements Source {
       const [shape] = await readShapes(table, [commit.version], workspace);
       if (!shape) throw table.incomplete();
       return finish(table, facts, await attempt(shape), commit);
+    });
+  }
+
+  schemas(settings: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<SchemasAround> {
+    return this.read(settings, commit, workspace, async (table) => {
+      const { version } = commit;
+      const shapes = await readShapes(table, version > 0 ? [version - 1, version] : [0], workspace).catch(
+        (error: unknown) => {
+          if (!(error instanceof LossError)) throw error;
+          return readShapes(table, [version], workspace);
+        },
+      );
+      const [after, before] = shapes.reverse();
+      if (!after) throw table.incomplete();
+      await confirmSameTable(table, commit);
+      return { before: before?.schema ?? null, after: after.schema };
     });
   }
 

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { AuditError } from "../../model/errors.js";
-import { matchesPattern } from "../../model/masks.js";
+import { matchesPattern } from "../../model/patterns.js";
 import type { TableSettings } from "../../model/settings.js";
 import type { DiscoveredTable } from "../../model/source.js";
 import type { OpenStore } from "./stores/store.js";

@@ -1,8 +1,16 @@
+import { realpath } from "node:fs/promises";
 import { AuditError, LossError } from "../../model/errors.js";
 import { type History, isSameCommit, type KnownCommit } from "../../model/history.js";
 import { retentionOf } from "../../model/interval.js";
 import type { Start, TableSettings } from "../../model/settings.js";
-import type { DiscoveredTable, Source, StagedDiff, StagedSnapshot, TableDescription } from "../../model/source.js";
+import type {
+  DiscoveredTable,
+  SchemasAround,
+  Source,
+  StagedDiff,
+  StagedSnapshot,
+  TableDescription,
+} from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import type { Engine } from "../../rows/engine.js";
 import type { DataFile } from "./actions.js";
@@ -52,6 +60,7 @@ export class StorageSource implements Source {
     return {
       source: "storage",
       tableId: metadata.id,
+      storageLocation: await realpath(log.root).catch(() => log.root),
       schema: schemaOf(metadata),
       // A primary key is declared in the catalog, not in the log.
       primaryKey: [],
@@ -106,6 +115,16 @@ export class StorageSource implements Source {
       const options = { metadata, schema: schemaOf(metadata), withRowIds: false };
       const rows = await scan(workspace, files, wholeFiles(commit.version, live), options);
       return { rows, method: "files", ...this.checks(table, log, commit, files) };
+    });
+  }
+
+  async schemas(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<SchemasAround> {
+    const log = await this.logOf(table, workspace.signal);
+    return this.whileSameTable(table, log, commit, async () => {
+      const own = (await log.commit(commit.version))?.metadata;
+      const metadata = own ?? (await new LogReplay(false).stateAt(log, commit.version, workspace)).metadata;
+      await this.assertSameTable(table, log, commit);
+      return { before: null, after: schemaOf(metadata) };
     });
   }
 

@@ -1,7 +1,14 @@
 import { AuditError, type ErrorKind } from "../../model/errors.js";
 import type { History, KnownCommit } from "../../model/history.js";
 import type { Start, TableSettings } from "../../model/settings.js";
-import type { DiscoveredTable, Source, StagedDiff, StagedSnapshot, TableDescription } from "../../model/source.js";
+import type {
+  DiscoveredTable,
+  SchemasAround,
+  Source,
+  StagedDiff,
+  StagedSnapshot,
+  TableDescription,
+} from "../../model/source.js";
 import type { Telemetry } from "../../model/telemetry.js";
 import type { Workspace } from "../../model/workspace.js";
 
@@ -43,6 +50,10 @@ export class AutoSource implements Source {
 
   snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {
     return this.route(table, (source) => source.snapshot(table, commit, workspace));
+  }
+
+  schemas(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<SchemasAround> {
+    return this.route(table, (source) => source.schemas(table, commit, workspace));
   }
 
   countRows(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number> {

@@ -1,7 +1,14 @@
 import { AuditError } from "../../model/errors.js";
 import type { History, KnownCommit } from "../../model/history.js";
 import type { Start, TableSettings } from "../../model/settings.js";
-import type { DiscoveredTable, Source, StagedDiff, StagedSnapshot, TableDescription } from "../../model/source.js";
+import type {
+  DiscoveredTable,
+  SchemasAround,
+  Source,
+  StagedDiff,
+  StagedSnapshot,
+  TableDescription,
+} from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import { resolveAccess } from "../databricks/access.js";
 import { fits, isPathName, parseName, plainName } from "../databricks/names.js";
@@ -86,6 +93,10 @@ export class UnitySource implements Source {
 
   async snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {
     return this.storage.snapshot((await this.locate(table, workspace.signal)).inStorage, commit, workspace);
+  }
+
+  async schemas(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<SchemasAround> {
+    return this.storage.schemas((await this.locate(table, workspace.signal)).inStorage, commit, workspace);
   }
 
   async countRows(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number> {

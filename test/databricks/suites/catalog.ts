@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { expand } from "../../../src/capture/enrol.js";
+import { expand } from "../../../src/capture/entries.js";
 import { never, settingsOf } from "../../support/archive.js";
 import { archive, front, sql, syncWith, Table } from "../harness.js";
 

@@ -9,6 +9,7 @@ BEGIN
     GRANT INSERT ON archive.tables, archive.generations, archive.commits, archive.schemas, archive.batches,
       archive.changes, archive.ledger, archive.notes, archive.verify_runs TO %1$I;
     GRANT UPDATE ON archive.tables TO %1$I;
+    GRANT INSERT, UPDATE ON archive.source_schemas TO %1$I;
     -- A trigger lets who and when be set only while they are unknown, and a status only move forward.
     GRANT UPDATE (status, gap_reason, settled_at, error, error_kind, attempts, retry_at, owes_baseline, fingerprint,
       committed_at, operation, user_name, user_id, job_id, run_id, notebook_id, cluster_id, statement_id, user_metadata,

@@ -7,6 +7,10 @@ BEGIN
     SELECT NEW.salt, NEW.sealed_hash, NEW.user_metadata, NEW.parameters, NEW.raw
     INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;
   END IF;
+  -- A masked table's commit gets its notes from the capture that settles it, before any entry vouches for them.
+  IF (OLD.status, NEW.status) = ('pending', 'captured') AND OLD.sealed_hash IS NULL THEN
+    SELECT NEW.user_metadata, NEW.parameters, NEW.raw INTO OLD.user_metadata, OLD.parameters, OLD.raw;
+  END IF;
   IF (NEW.id, NEW.table_id, NEW.generation, NEW.version, NEW.polled_at, NEW.salt, NEW.sealed_hash)
       IS DISTINCT FROM (OLD.id, OLD.table_id, OLD.generation, OLD.version, OLD.polled_at, OLD.salt, OLD.sealed_hash)
     -- A commit whose log file was corrupt or missing gets its who and when once the file is restored.

@@ -1,5 +1,6 @@
 -- Records batches of one table whose rows this transaction has just copied, and whose commits it has locked.
-CREATE OR REPLACE FUNCTION archive.record_batches(shared jsonb, batches jsonb) RETURNS void LANGUAGE plpgsql AS $$
+-- `texts` has, by commit id, the user_metadata, parameters and raw entry that a masked table's commit settles with.
+CREATE OR REPLACE FUNCTION archive.record_batches(shared jsonb, batches jsonb, texts jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   template archive.batches := jsonb_populate_record(NULL::archive.batches, shared);
   b archive.batches;
@@ -7,12 +8,9 @@ DECLARE
   copied record;
   entry archive.ledger;
   entries archive.ledger[] := '{}';
-  -- An erasure locks every commit of its table, so none can be under way.
-  has_erasures boolean := EXISTS (SELECT FROM archive.erasures WHERE table_id = (
-    SELECT table_id FROM archive.commits WHERE id = (batches -> 0 ->> 'commit_id')::bigint));
+  settled archive.commits;
 BEGIN
   FOR b IN SELECT * FROM jsonb_populate_recordset(template, batches) LOOP
-    IF has_erasures AND b.rows > 0 THEN PERFORM archive.withhold_erased(b); END IF;
     copied := archive.rows_digest(b.id, b.period);
     IF copied.rows <> b.rows THEN
       RAISE '% changes were copied where % were counted', copied.rows, b.rows USING ERRCODE = 'data_corrupted';
@@ -22,6 +20,13 @@ BEGIN
     IF b.is_baseline THEN
       SELECT * INTO STRICT c FROM archive.commits WHERE id = b.commit_id;
     ELSE
+      IF texts ? b.commit_id::text THEN
+        settled := jsonb_populate_record(NULL::archive.commits, texts -> b.commit_id::text);
+        UPDATE archive.commits
+        SET (user_metadata, parameters, raw) = (settled.user_metadata, settled.parameters, settled.raw),
+          status = 'captured', settled_at = now()
+        WHERE id = b.commit_id AND status = 'pending';
+      END IF;
       UPDATE archive.commits u
       SET status = 'captured', settled_at = now(), gap_reason = NULL, error = NULL, error_kind = NULL, retry_at = NULL,
         -- A gap that is filled owes no baseline, unless the archive starts with it.

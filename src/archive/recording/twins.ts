@@ -1,0 +1,59 @@
+// One Delta table that is archived under several names.
+import { existsSync } from "node:fs";
+import { locationKey, type TableSettings } from "../../model/settings.js";
+import type { TableDescription } from "../../model/source.js";
+import type { Queryable } from "../database/database.js";
+import { type ArchivedTable, tablesWhere } from "./tables.js";
+
+type Identified = Pick<ArchivedTable, "settings" | "description">;
+
+/** The archived tables that are this one, under its own name or any other. */
+export async function findTwins(
+  database: Queryable,
+  settings: TableSettings,
+  description: TableDescription,
+): Promise<ArchivedTable[]> {
+  const candidates = await tablesWhere(
+    database,
+    `lower(name) = lower($1) OR lower(location) IN (lower($2), lower($3))
+     OR description ->> 'storageLocation' = $3 OR description ->> 'tableId' = $4`,
+    [settings.name, settings.location, description.storageLocation ?? null, description.tableId || null],
+  );
+  const same = candidates.filter(
+    (other) => other.name.toLowerCase() === settings.name.toLowerCase() || isSame(other, { settings, description }),
+  );
+  if (same.length === 0) return [];
+  const ids = same.flatMap(({ id, twinOf }) => [id, twinOf ?? id]);
+  return tablesWhere(database, "id = ANY ($1::integer[]) OR twin_of = ANY ($1::integer[])", [ids]);
+}
+
+/** The table itself comes first. */
+export async function withTwins(database: Queryable, table: ArchivedTable): Promise<ArchivedTable[]> {
+  const twins = await findTwins(database, table.settings, table.description);
+  return [table, ...twins.filter(({ id }) => id !== table.id)];
+}
+
+/** The archived table at this location, if there is one: the first, of several. */
+export async function tableAt(database: Queryable, settings: TableSettings): Promise<ArchivedTable | null> {
+  const key = locationKey(settings);
+  const candidates = await tablesWhere(
+    database,
+    "lower(location) = lower($1) OR description ->> 'storageLocation' = $2",
+    [settings.location, key.replace(/^path:/, "")],
+  );
+  const there = candidates.filter((table) => placesOf(table).includes(key));
+  return there.find(({ name }) => name.toLowerCase() === settings.name.toLowerCase()) ?? there[0] ?? null;
+}
+
+function placesOf({ settings, description: { storageLocation: location } }: Identified): string[] {
+  return [locationKey(settings), ...(location ? [locationKey({ locatedBy: "path", location })] : [])];
+}
+
+// A table has one id behind every mount and after a move. Two local folders that both hold it are copies.
+function isSame(a: Identified, b: Identified): boolean {
+  if (placesOf(a).some((place) => placesOf(b).includes(place))) return true;
+  const isLocal = ({ settings }: Identified): boolean => existsSync(`${settings.location}/_delta_log`);
+  return (
+    Boolean(a.description.tableId) && a.description.tableId === b.description.tableId && !(isLocal(a) && isLocal(b))
+  );
+}

@@ -1,0 +1,25 @@
+import { createHmac } from "node:crypto";
+import { AuditError } from "../model/errors.js";
+import type { TableSettings } from "../model/settings.js";
+
+/** Returns what the archive keeps to recognize the key, if the table needs one. */
+export function checkMaskKey(
+  settings: TableSettings,
+  maskKey: string | undefined,
+  known: string | null,
+): string | null {
+  if (!Object.values(settings.mask).includes("hash")) return null;
+  if (!maskKey) {
+    throw new AuditError(
+      "usage",
+      'A "hash" mask needs a key. Set DELTA_AUDIT_MASK_KEY to a long random secret, and keep it.',
+    );
+  }
+  // The NUL keeps this apart from the hash of any value.
+  const check = createHmac("sha256", maskKey).update("\0mask key check\0").digest("hex").slice(0, 16);
+  if (known === null || known === check) return check;
+  throw new AuditError(
+    "usage",
+    "DELTA_AUDIT_MASK_KEY is not the key that this table was archived with, so old and new hashes would not match. Set the original key again, or archive the table under a new name.",
+  );
+}

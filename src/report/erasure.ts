@@ -1,0 +1,56 @@
+// What `erase` says that it takes, and what it leaves.
+import type { ErasureSummary } from "../archive/erasure/erase.js";
+import type { Place } from "../archive/recording/source-schemas.js";
+import type { ArchivedTable } from "../archive/recording/tables.js";
+import { counted, shellWord, versionRange } from "./terminal.js";
+
+type Table = Pick<ArchivedTable, "name" | "generation" | "keyColumns">;
+
+export function describeErasure(table: Table, summary: ErasureSummary, isDone: boolean): string[] {
+  const { changes, commits, notes } = summary;
+  if (changes.length + commits.length + notes.length === 0) {
+    return [`${table.name}: ${summary.isRepeated ? "that is erased already" : "it holds none of that"}.`];
+  }
+  return [
+    `${table.name}: ${isDone ? "erased" : "would erase"} values from`,
+    ...changes.map(
+      ({ op, count, first, last }) =>
+        `  ${counted(count, op === "snapshot" ? "snapshot row" : op)} in ${versionRange(first, last)}`,
+    ),
+    `  the parameters or user metadata of ${counted(commits.length, "commit")}`,
+    ...commits
+      .filter(({ isOwn }) => !isOwn)
+      .map((commit) => `    ${versionsOf(table, commit, commit.version)} changed none of those rows, but names them`),
+    ...notes.map((position) => `  the note of ledger entry ${position}`),
+  ];
+}
+
+export function describeSpellings({ name }: Table, { otherSpellings }: ErasureSummary): string[] {
+  return otherSpellings.map(({ column, value }) => `${name} also has --key ${shellWord(`${column}=${value}`)}`);
+}
+
+/** Each way in which the subject stays, or may, with what to do about it. */
+export function describeLeft(table: Table, { left: { unsearched, halved, sealedEntries } }: ErasureSummary): string[] {
+  const command = (column: string): string =>
+    `delta-audit erase ${shellWord(table.name)} --key ${shellWord(`${column}=`)}VALUE`;
+  const byKey = table.keyColumns.length > 0 ? `the table's key (${table.keyColumns.join(", ")})` : "another column";
+  return [
+    ...unsearched.map(
+      (run) =>
+        `The rows of ${versionsOf(table, run, run.last)} of ${table.name} can't be searched by that column. Name the subject by one that they have (${run.instead.slice(0, 10).join(", ")}), as in: ${command(run.instead[0] ?? "COLUMN")}`,
+    ),
+    ...(halved.count > 0
+      ? [
+          `${counted(halved.count, "update")} in ${versionRange(halved.first, halved.last)} of ${table.name} changed that column, and the same row stays under its other value. If that is the subject too, erase it by ${byKey}.`,
+        ]
+      : []),
+    ...sealedEntries.map(
+      (position) =>
+        `Ledger entry ${position} of ${table.name} names the subject in its reason. It was written before notes were kept apart from the hash chain, so it can't be altered.`,
+    ),
+  ];
+}
+
+function versionsOf(table: Table, { generation, version }: Place, last: number): string {
+  return versionRange(version, last) + (table.generation > 1 ? ` in generation ${generation}` : "");
+}

@@ -1,0 +1,122 @@
+// What erasures keep out of the archive. Rows are compared with their values, and written without them.
+import { childTypes, type DataType, type Field, hasPlainValues, type Schema, structOf } from "../model/schema.js";
+import type { StagedRows } from "../model/source.js";
+import { encode } from "./encode.js";
+import { hashedText, hmac } from "./hashing.js";
+import { redactsKeys, withoutDigests } from "./mask-keys.js";
+import { eachElement, literal, structUnlessNull } from "./sql-text.js";
+import { stagedMap, stagedNull } from "./staged-types.js";
+
+/** A last column that says whether the row is an erased subject's. No table's column can have this name or id. */
+const MARK: Field = { name: "\0withheld", type: "boolean", id: -1 };
+
+export type IsErased = (path: string[]) => boolean;
+
+/** Erased subjects, by the places of their columns in the schema. */
+export interface Subjects {
+  places: number[];
+  hashed: boolean[];
+  salt: string;
+  digests: string[];
+}
+
+export function isMark({ name }: Field): boolean {
+  return name === MARK.name;
+}
+
+export function withoutMark(schema: Schema): Schema {
+  return structOf(schema.fields.filter((field) => !isMark(field)));
+}
+
+/** It takes unmasked rows, so that a subject is recognized whatever mask its columns have been given since. */
+export function markSubjects({ schema, query }: StagedRows, erased: Subjects[], maskKey?: string): StagedRows {
+  const tests = erased.map(({ places, hashed, salt, digests }) => {
+    const spelled = places.map((place, at) => {
+      const text = subjectText(`c${place}`, schema.fields[place]?.type as string, hashed[at] === true, maskKey);
+      return `coalesce(lower(hex(encode(${text}))), '-')`;
+    });
+    const listed = `SELECT unnest(string_split(${literal(digests.join())}, ','))`;
+    return `sha256(concat_ws(',', ${literal(salt)}, ${spelled.join(", ")})) IN (${listed})`;
+  });
+  const columns = schema.fields.map((_, index) => `c${index}`);
+  return {
+    schema: structOf([...schema.fields, MARK]),
+    query:
+      query &&
+      `SELECT version, n, row_id, ${columns.join(", ")}, ${tests.join(" OR ") || "false"} AS c${columns.length} FROM (${query})`,
+  };
+}
+
+/** The twin of `archive.subject_text`, on the value as it was stored when the subject was erased. */
+function subjectText(value: string, type: string, isHashed: boolean, maskKey: string | undefined): string {
+  const text = hashedText(value, type);
+  if (isHashed) return hmac(text, maskKey);
+  const plain = `replace(${text}, 'T00:00:00.000000', '')`;
+  if (type !== "string") return plain;
+  return `CASE WHEN starts_with(${value}, chr(0)) THEN '{"$base64": "' || ${value}[2:] || '"}' ELSE ${plain} END`;
+}
+
+export function withoutSubjects({ schema, query }: StagedRows): StagedRows {
+  const mark = schema.fields.findIndex(isMark);
+  if (mark < 0) return { schema, query };
+  return {
+    schema: withoutMark(schema),
+    query: query && `SELECT * EXCLUDE (c${mark}) FROM (${query}) WHERE NOT c${mark}`,
+  };
+}
+
+/** How the rows of one side of a change are written. `row` is a prefix such as `t.c`. */
+export class StoredSide {
+  readonly schema: Schema;
+  private readonly mark: number;
+
+  constructor(
+    staged: Schema,
+    private readonly isErased: IsErased = () => false,
+  ) {
+    this.schema = withoutMark(staged);
+    this.mark = staged.fields.findIndex(isMark);
+  }
+
+  /** One column's JSON. A column that this side lacks is null. */
+  json(row: string, index: number): string {
+    const field = this.schema.fields[index];
+    if (!field) return "'null'";
+    const json = encode(blanked(`${row}${index}`, field.type, [field.name], this.isErased), field.type);
+    return redactsKeys(field) ? withoutDigests(json) : json;
+  }
+
+  isBlank(index: number): boolean {
+    return this.isErased([this.schema.fields[index]?.name ?? ""]);
+  }
+
+  isWithheld(row: string): string | null {
+    return this.mark < 0 ? null : `${row}${this.mark}`;
+  }
+}
+
+/** The value with its erased parts as null. What has a mask is stored as the mask leaves it. */
+export function blanked(value: string, type: DataType, path: string[], isErased: IsErased): string {
+  if (isErased(path) && hasPlainValues(type)) return `(${stagedNull(type)})`;
+  const inner = (part: string, its: DataType, at = path): string => blanked(part, its, at, isErased);
+  if (typeof type === "string" || !holdsErased(type, path, isErased)) return value;
+  if (type.type === "array") return eachElement(value, (element) => inner(element, type.elementType));
+  if (type.type === "struct") {
+    const fields = type.fields.map((field, index) => inner(`${value}.f${index}`, field.type, [...path, field.name]));
+    return `(${structUnlessNull(value, fields)})`;
+  }
+  return stagedMap(
+    value,
+    (entry) => inner(`${entry}.k`, type.keyType),
+    (entry) => inner(`${entry}.v`, type.valueType),
+  );
+}
+
+function holdsErased(type: DataType, path: string[], isErased: IsErased): boolean {
+  if (typeof type === "string" || type.type !== "struct") {
+    return childTypes(type).some((child) => holdsErased(child, path, isErased));
+  }
+  return type.fields.some(
+    ({ name, type }) => isErased([...path, name]) || holdsErased(type, [...path, name], isErased),
+  );
+}
