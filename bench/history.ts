@@ -24,9 +24,6 @@ async function addMillion(million: number) {
     transaction.script(`
       INSERT INTO archive.commits (id, version, table_id, generation, committed_at, user_name, operation, status, settled_at)
       SELECT v, v, 1, 1, now(), 'user' || v % 7, 'MERGE', 'captured', now() FROM ${versions};
-      INSERT INTO archive.batches (id, commit_id, rows, seq_offset, before_schema, after_schema, period, is_baseline,
-        is_complete, method, key_columns)
-      SELECT v, v, ${CHANGES_PER_COMMIT}, 0, 1, 1, archive.open_period(), false, true, 'files', '{id}' FROM ${versions};
       INSERT INTO archive.changes (table_id, key_number, batch_id, seq, period, op, paired_by, partial, salt, key, before,
         after, changed_columns)
       SELECT 1, id, n / ${CHANGES_PER_COMMIT}, n % ${CHANGES_PER_COMMIT} + 1, (SELECT archive.open_period()),
@@ -36,7 +33,10 @@ async function addMillion(million: number) {
         jsonb_build_object('id', id, 'name', 'Customer ' || id, 'city', 'City ' || id % 500, 'quantity', round, 'price', 19.99),
         CASE WHEN round > 0 THEN '["quantity"]' END
       FROM generate_series(${million * 1e6}, ${(million + 1) * 1e6 - 1}) n,
-        LATERAL (SELECT ${million * ROWS_PER_MILLION} + n % ${ROWS_PER_MILLION}, n % 1000000 / ${ROWS_PER_MILLION}) r(id, round)`),
+        LATERAL (SELECT ${million * ROWS_PER_MILLION} + n % ${ROWS_PER_MILLION}, n % 1000000 / ${ROWS_PER_MILLION}) r(id, round);
+      INSERT INTO archive.batches (id, commit_id, rows, seq_offset, before_schema, after_schema, period, is_baseline,
+        is_complete, method, key_columns)
+      SELECT v, v, ${CHANGES_PER_COMMIT}, 0, 1, 1, archive.open_period(), false, true, 'files', '{id}' FROM ${versions}`),
   );
 }
 

@@ -1,17 +1,11 @@
 // The service's own run of `verify` and `receipt`.
-import type { KeyObject } from "node:crypto";
 import { reading } from "../archive/database/cursor.js";
 import type { Database } from "../archive/database/database.js";
 import { tableNames } from "../archive/questions/listings.js";
-import {
-  assertSignedBy,
-  fingerprintOf,
-  issueReceipt,
-  type LedgerHead,
-  parseReceipt,
-} from "../archive/proof/receipt.js";
+import { checkDefinitions } from "../archive/proof/compare-definitions.js";
+import { issueReceipt, type LedgerHead } from "../archive/proof/receipt.js";
 import { recomputeChain, storedTables } from "../archive/proof/recompute-chain.js";
-import { lastGoodReceipt, recordVerifyRun } from "../archive/proof/verify-runs.js";
+import { earlierRuns, recordVerifyRun } from "../archive/proof/verify-runs.js";
 import { describeProblem, verifyTable } from "../archive/proof/verify.js";
 import type { CaptureContext } from "../capture/context.js";
 import { toAuditError } from "../model/errors.js";
@@ -43,7 +37,20 @@ export async function runScheduledVerify(
 
   const folder = settings.receipts;
   const key = folder === undefined ? null : await attempt(() => readSigningKey(env));
-  const signed = (key && (await attempt(() => signedHeads(database, key)))) ?? [];
+  // Without these, a chain that was rebuilt overnight would be signed in the morning.
+  const earlierSigned = key && (await attempt(() => earlierRuns(database, key)));
+  const signed = earlierSigned?.heads ?? [];
+  if (earlierSigned?.foreign) {
+    const outcome = signed.length > 0 ? "They are passed over" : "This key starts afresh";
+    const message = `Scheduled verify: archive.verify_runs has runs that this signing key did not make. ${outcome}.`;
+    telemetry.log("warn", message, { runs: earlierSigned.foreign });
+  }
+
+  // This run relies on audit.verify. A later build's can't be compared, and is left to that build.
+  const definitions = await attempt(() => database.transaction(checkDefinitions, signal));
+  if (definitions?.problem && !definitions.isNewer) fail(`FAILED: ${definitions.problem}`);
+  const maySign = failures.length === 0;
+
   const heads: LedgerHead[] = [];
   const names = new Set([...(await tableNames(database)), ...signed.map(({ table }) => table)]);
   for (const name of names) {
@@ -54,21 +61,13 @@ export async function runScheduledVerify(
   }
 
   const now = new Date();
-  const receipt = key && issueReceipt(heads, now, key);
+  const receipt = key && maySign ? issueReceipt(heads, now, key) : null;
   const file = `${folder}/receipt-${now.toISOString().replace(/[-:.]/g, "")}.json`;
   if (receipt) await attempt(() => writeObject(file, Buffer.from(receipt), env, signal));
-  await recordVerifyRun(database, failures.join("\n") || null, receipt);
+  await recordVerifyRun(database, failures.join("\n") || null, key && receipt ? { receipt, key } : null);
   if (failures.length === 0) {
     telemetry.log("info", "Scheduled verify passed.", { tables: heads.length, receipt: receipt && file });
   }
-}
-
-// Without these, a chain that was rebuilt overnight would be signed in the morning. A new key starts afresh.
-async function signedHeads(database: Database, key: KeyObject): Promise<LedgerHead[]> {
-  const receipt = parseReceipt((await lastGoodReceipt(database)) ?? "");
-  if (receipt?.key_fingerprint !== fingerprintOf(key)) return [];
-  assertSignedBy(receipt, key);
-  return receipt.heads;
 }
 
 /** The table's head, or what is wrong. */

@@ -4,42 +4,74 @@ import { storedTables } from "../../src/archive/proof/recompute-chain.js";
 import { recomputeTable } from "../../src/archive/proof/recompute.js";
 import { verifyTable } from "../../src/archive/proof/verify.js";
 import { type Guarded, useGuarded } from "../privacy/subjects.js";
-import { SEEN_ALONE, SEEN_BY_RECEIPT } from "./tampering.js";
+import { append, rolledBack, SEEN_ALONE, SEEN_BY_RECEIPT } from "./tampering.js";
 
 const watch = useGuarded();
 let t: Guarded;
 let signed: LedgerHead;
 
 beforeAll(async () => {
-  t = watch("thirteen-versions", { key: ["id"] }, 11);
+  t = watch("thirteen-versions", { key: ["id"], mask: { "*secret": "redact" } }, 11);
   await t.syncCleanly();
+  await t.archive.query("CREATE TABLE public.first_changes AS SELECT * FROM archive.changes");
+  await t.archive.query("CREATE TABLE public.first_commits AS SELECT * FROM archive.commits");
   await t.erase("id=3");
+  await t.erase("id=7");
   t.table.advance();
   await t.syncCleanly();
   const { entries, head } = await verifyTable(t.archive.database, t.name);
   signed = { table: t.name, position: entries, hash: head! };
 });
 
-/** What each way of verifying says after `sql`, which runs past the triggers and is then rolled back. */
-async function verifyAfter(sql: string) {
-  const undo = new Error("undo");
-  let found: any;
-  const tampered = t.archive.database.transaction(async (transaction) => {
-    await transaction.script(`SET LOCAL session_replication_role = replica; SET LOCAL jit = off; ${sql}`);
+/** What each way of verifying says after `sql`. */
+function verifyAfter(sql: string) {
+  return rolledBack(t, sql, async (transaction) => {
     const alone = (await verifyTable(transaction, t.name)).problem;
     const [table] = await storedTables(transaction);
     const recomputed = (await recomputeTable(transaction, table!, undefined)).problem;
-    found = { alone, recomputed, byReceipt: (await recomputeTable(transaction, table!, signed)).problem };
-    throw undo;
+    return { alone, recomputed, byReceipt: (await recomputeTable(transaction, table!, signed)).problem };
   });
-  await expect(tampered).rejects.toBe(undo);
-  return found;
 }
 
 test("an untouched archive passes, whatever the session's settings", async () => {
   const settings =
     "SET LOCAL TimeZone = 'Asia/Kathmandu'; SET LOCAL DateStyle = 'German'; SET LOCAL bytea_output = escape";
   expect(await verifyAfter(settings)).toEqual({ alone: null, recomputed: null, byReceipt: null });
+});
+
+describe("a note", () => {
+  const [salt, laterSalt] = [1, 2].map((n) => `'00000000-0000-0000-0000-00000000000${n}'::uuid`);
+  const noted = `${append("unmask", `jsonb_build_object('note', archive.note_hash(${salt}, 'for Ann'))`)};
+    INSERT INTO archive.notes SELECT 1, max(position), ${salt}, 'for Ann' FROM archive.ledger`;
+  const listed = `INSERT INTO archive.erasures (id, table_id, columns, renames_seen, salt) OVERRIDING SYSTEM VALUE
+    VALUES (99, 1, '{v}', 0, ${salt});
+    ${append(
+      "erasure",
+      `jsonb_build_object('erasure', 99, 'notes', jsonb_build_object(e.position, archive.note_hash(${laterSalt}, 'for …')))`,
+      "NULL",
+      "(SELECT archive.erasure_digest(r) FROM archive.erasures r WHERE id = 99)",
+    )}`;
+  const rewritten = `UPDATE archive.notes SET (salt, text) = (${laterSalt}, 'for …') WHERE text = 'for Ann'`;
+
+  test("may become what an erasure lists, and then can't be what it was", async () => {
+    const passes = { alone: null, recomputed: null, byReceipt: null };
+    expect(await verifyAfter(`${noted}; ${listed}; ${rewritten}`)).toEqual(passes);
+    const failure = { problem: expect.stringMatching(/note was altered/) };
+    for (const half of [listed, rewritten]) {
+      expect(await verifyAfter(`${noted}; ${half}`)).toMatchObject({ alone: failure, byReceipt: failure });
+    }
+  });
+
+  test("is given with an entry that the receipt does not vouch for", async () => {
+    const { laterRemovals } = await rolledBack(t, noted, async (transaction) =>
+      recomputeTable(transaction, (await storedTables(transaction))[0]!, { ...signed, position: 0 }),
+    );
+    expect(laterRemovals.map(({ kind, note }) => `${kind}: ${note}`)).toEqual([
+      "erasure: a request",
+      "erasure: a request",
+      "unmask: for Ann",
+    ]);
+  });
 });
 
 describe("verify catches a superuser who would", () => {

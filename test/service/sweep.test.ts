@@ -55,7 +55,7 @@ async function stored(t: Watched) {
        UNION ALL SELECT 'version ' || version, jsonb_build_array(status, inserted, updated, deleted)
        FROM audit.commits WHERE table_name = $1 AND status <> 'pending'
        UNION ALL SELECT CASE kind WHEN 'baseline' THEN 'baseline ' ELSE 'version ' END || version, to_jsonb(kind)
-       FROM audit.ledger WHERE table_name = $1 AND kind NOT IN ('settings', 'generation')
+       FROM audit.ledger WHERE table_name = $1 AND kind IN ('capture', 'baseline', 'gap')
        -- The view would hide rows whose version was never recorded.
        UNION ALL SELECT 'orphans', to_jsonb(batch_id) FROM archive.changes WHERE batch_id NOT IN (SELECT id FROM archive.batches)
      ) facts GROUP BY part`,

@@ -64,12 +64,14 @@ describe("a receipt", () => {
     await t.erase("id=3");
     const text = JSON.stringify(JSON.parse(readFileSync(receipt, "utf8")), null, "\t").replaceAll("\n", "\r\n");
     const { code, stdout } = await check(t, saved("windows.json", Buffer.from(`\ufeff${text}`, "utf16le")));
-    expect(stdout).toMatch(/ok, 13 captured.*vouches for entries 1 to 13.*entry 16 is an erasure by postgres/s);
+    expect(stdout).toMatch(
+      /ok, 13 captured.*vouches for entries 1 to 15.*entry 18 is an erasure by postgres.*a request/s,
+    );
     expect(code).toBe(0);
   });
 
   test("is refused when it is altered, of another key, or no receipt", async () => {
-    const altered = saved("altered.json", readFileSync(receipt, "utf8").replace('"position": 13', '"position": 12'));
+    const altered = saved("altered.json", readFileSync(receipt, "utf8").replace('"position": 15', '"position": 12'));
     const results = await Promise.all([
       check(t, altered),
       check(t, receipt, keyFiles("theirs").public),

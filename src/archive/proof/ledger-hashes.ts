@@ -11,9 +11,13 @@ function sha256(...parts: (string | Uint8Array)[]): Buffer {
   return parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest();
 }
 
+export function textHash(text: string): string {
+  return sha256(text).toString("hex");
+}
+
 /** The hash of a jsonb array, from the JSON of its elements. */
 export function arrayHash(elements: Text[]): string {
-  return sha256(`[${elements.map((element) => element ?? "null").join(", ")}]`).toString("hex");
+  return textHash(`[${elements.map((element) => element ?? "null").join(", ")}]`);
 }
 
 /** Null with no salt, as in SQL. */

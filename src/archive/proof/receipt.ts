@@ -51,8 +51,12 @@ export function parseReceipt(text: string): Receipt | null {
   return isReceipt ? (receipt as Receipt) : null;
 }
 
+export function isSignedBy(receipt: Receipt, key: KeyObject): boolean {
+  return verify(null, signedBytes(receipt), key, Buffer.from(receipt.signature, "base64"));
+}
+
 export function assertSignedBy(receipt: Receipt, key: KeyObject): void {
-  if (verify(null, signedBytes(receipt), key, Buffer.from(receipt.signature, "base64"))) return;
+  if (isSignedBy(receipt, key)) return;
   throw new AuditError(
     "corrupt",
     receipt.key_fingerprint === fingerprintOf(key)

@@ -1,7 +1,7 @@
 import type { Transaction } from "../database/database.js";
 import { arrayHash, type Text } from "./ledger-hashes.js";
 import type { LedgerHead } from "./receipt.js";
-import { distrustDefinitions, eachRow, hex, utc } from "./stored-text.js";
+import { distrustDefinitions, eachRow, hex, isOddTime, utc } from "./stored-text.js";
 import type { Problem } from "./verify.js";
 
 export interface StoredTable {
@@ -43,6 +43,7 @@ export async function recomputeChain(
     generation: "generation",
     version: "version",
     at: utc("recorded_at"),
+    isOdd: `(${isOddTime("recorded_at")})::text`,
     by: "recorded_by",
     detail: "detail",
     digest: hex("digest"),
@@ -67,7 +68,7 @@ export async function recomputeChain(
       version: row.version === null ? null : Number(row.version),
     };
     const problem =
-      row.hash !== chain.head || place.position !== chain.entries
+      row.hash !== chain.head || place.position !== chain.entries || row.isOdd === "true"
         ? "the ledger entry was altered, or one before it is missing"
         : place.position === signed?.position && chain.head !== signed.hash
           ? "the ledger is not the one that the receipt signed: it was rebuilt from this entry or an earlier one"

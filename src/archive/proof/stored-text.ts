@@ -36,6 +36,11 @@ export function utc(time: string): string {
   return `to_char(${time} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')`;
 }
 
+/** `utc` prints a year BC as the same year AD, and infinity as null. The archive stores neither. */
+export function isOddTime(time: string): string {
+  return `(${time} < '0001-01-01Z' OR ${time} = 'infinity') IS TRUE`;
+}
+
 /** The values' JSON, as it stands between the brackets of a jsonb array. */
 export function elements(...values: string[]): string {
   return `left(substr(jsonb_build_array(${values.join(", ")})::text, 2), -1)`;

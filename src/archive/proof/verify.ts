@@ -7,6 +7,11 @@ export interface Problem {
   problem: string;
 }
 
+/** One that belongs to no ledger entry. */
+export function problemAt({ generation, version }: Pick<Problem, "generation" | "version">, problem: string): Problem {
+  return { position: null, generation, version, problem };
+}
+
 export interface Verification {
   /** The first thing that is wrong. */
   problem: Problem | null;

@@ -132,7 +132,8 @@ async function beginGeneration(
 ): Promise<void> {
   await transaction.query(
     `WITH begun AS (INSERT INTO archive.generations VALUES ($1, $2, $3, $4))
-     INSERT INTO archive.ledger (table_id, generation, version, kind, detail) VALUES ($1, $2, $3, 'generation', '{}')`,
+     INSERT INTO archive.ledger (table_id, generation, version, kind, detail)
+     VALUES ($1, $2, $3, 'generation', jsonb_build_object('enrolled_version', $4::bigint))`,
     [table.id, generation, firstVersion, enrolledVersion],
   );
 }

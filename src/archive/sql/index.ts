@@ -8,18 +8,23 @@ export const REVISION = 1;
 /** In the order in which they are applied: each comes after what its signature, or a body in plain SQL, names. */
 const ORDER: [folder: string, names: string][] = [
   ["hashes", "utc_text json_hash values_hash note_hash commit_hash batch_detail change_leaf leaf_groups rows_digest"],
-  ["hashes", "entry_hash erasure_digest subject_text subject_digest key_number"],
+  ["hashes", "entry_hash erasure_digest subject_text subject_digest key_number table_digest coverage_digest"],
   ["access", "caller own_grants visible_tables readable_table"],
   ["guards", "refuse_change remainder_of is_erasure guard_change guard_commit guard_note guard_masks"],
+  ["guards", "is_owner last_settings settings_are_recorded lifts_mask guard_entry confirm_entry confirm_table"],
+  ["guards", "guard_new_note guard_new_schema open_batch guard_new_change close_batch confirm_batch"],
   ["recording", "open_period lock_ledger chain_entry add_noted_entry schema_id note_layout_start record_batches"],
-  ["recording", "owe_baselines_at_seams record_gaps record_coverage rules_position"],
+  ["recording", "owe_baselines_at_seams record_gaps lock_coverage record_periods record_coverage record_table"],
+  ["recording", "rules_position"],
   ["views", "noted_entries tables commits whole_changes changes ledger coverage watches waivers grants migrations"],
   ["views", "mask_state"],
   ["questions", "shortest carry carry_through replay_start inconsistent version_at as_of"],
   ["questions", "identify_columns plan_between layouts layout_at column_id columns missing mask_key_check"],
   ["questions", "typed_values resolve_key key_forms has_form find_changes row_history plans_between trail blame diff"],
   ["erasure", "blanked refuse_altered erase_changes erase_commits record_erasure"],
-  ["verify", "verify"],
+  ["verify", "is_odd_time first_table_entry entry_problems rule_problems note_problems version_problems"],
+  ["verify", "erasure_problems filing_problems layout_problems table_problems verify"],
+  ["access", "grant_columns"],
   ["access", "admit grant_writer grant_reader grant_reader_of_all grant_monitor revoke_reader revoke_all privileges"],
 ];
 

@@ -2,9 +2,10 @@ import { reading } from "../../archive/database/cursor.js";
 import type { Database, Transaction } from "../../archive/database/database.js";
 import { listedTable, tableNames } from "../../archive/questions/listings.js";
 import { assertMigrated } from "../../archive/database/migrate.js";
+import { checkDefinitions } from "../../archive/proof/compare-definitions.js";
 import type { Receipt } from "../../archive/proof/receipt.js";
 import { storedTables } from "../../archive/proof/recompute-chain.js";
-import { recomputeTable } from "../../archive/proof/recompute.js";
+import { type Recomputation, recomputeTable } from "../../archive/proof/recompute.js";
 import { describeProblem, type Verification, verifyTable } from "../../archive/proof/verify.js";
 import { AuditError } from "../../model/errors.js";
 import { sameName } from "../../model/schema.js";
@@ -63,7 +64,20 @@ async function verifyLedgers(database: Database, only: string | undefined): Prom
   return passed;
 }
 
-function verifyByReceipt(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
+async function verifyByReceipt(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
+  const passed = await recomputeTables(database, receipt, only);
+  const { problem, isWhole } = await database.transaction(checkDefinitions);
+  if (problem) {
+    process.stdout.write(`${plain(`The archive's definitions FAILED: ${problem}.`)}\n`);
+  } else if (!isWhole) {
+    process.stderr.write(
+      "note: this connection can't make temporary objects, so the archive's functions and triggers were compared with this build's only in part. To compare all, verify on the primary, as a role with the TEMPORARY privilege.\n",
+    );
+  }
+  return passed && problem === null;
+}
+
+function recomputeTables(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
   return reading(database, async (transaction) => {
     const isWanted = (name: string): boolean => only === undefined || sameName(name, only);
     const tables = (await storedTables(transaction)).filter(({ name }) => isWanted(name));
@@ -88,11 +102,24 @@ function verifyByReceipt(database: Database, receipt: Receipt, only: string | un
           ? `the receipt of ${receipt.issued_at} vouches for entries 1 to ${signed.position}`
           : "the receipt does not sign this table, so it vouches for none of it",
       );
-      for (const { position, recordedAt, recordedBy, detail } of result.laterErasures) {
-        const what = `entry ${position} is an erasure by ${recordedBy} at ${recordedAt}, ${JSON.stringify(detail)}`;
-        say(table.name, `${what}. The receipt vouches neither for it nor for what it left: check that it was ordered`);
-      }
+      for (const removal of result.laterRemovals) say(table.name, describeRemoval(removal));
     }
     return passed;
   });
+}
+
+function describeRemoval({
+  position,
+  kind,
+  recordedAt,
+  recordedBy,
+  detail,
+  note,
+}: Recomputation["laterRemovals"][number]): string {
+  const shown = JSON.stringify({ ...detail, reason: note, note: undefined, notes: undefined });
+  const [what, doubt] =
+    kind === "erasure"
+      ? ["an erasure", "vouches neither for it nor for what it left"]
+      : ["an unmasking", "does not vouch for it"];
+  return `entry ${position} is ${what} by ${recordedBy} at ${recordedAt}, ${shown}. The receipt ${doubt}: check that it was ordered`;
 }

@@ -1,19 +1,29 @@
-CREATE OR REPLACE FUNCTION audit.grant_writer(role name) RETURNS void LANGUAGE plpgsql AS $$
+-- A writer settles a version only through record_batches and record_gaps, which put it in the ledger.
+CREATE OR REPLACE FUNCTION audit.grant_writer(role name) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM archive.admit(role);
+
   EXECUTE format($grants$
     GRANT USAGE ON SCHEMA archive TO %1$I;
     GRANT SELECT ON ALL TABLES IN SCHEMA archive TO %1$I;
     GRANT USAGE ON SEQUENCE archive.batch_ids TO %1$I;
-    GRANT EXECUTE ON FUNCTION archive.open_period, archive.record_coverage TO %1$I;
-    GRANT INSERT ON archive.tables, archive.generations, archive.commits, archive.schemas, archive.batches,
-      archive.changes, archive.ledger, archive.notes, archive.verify_runs TO %1$I;
+    GRANT SELECT ON SEQUENCE archive.admitted_batch TO %1$I;
+    GRANT EXECUTE ON FUNCTION
+      archive.open_period, archive.open_batch, archive.record_batches, archive.record_gaps, archive.record_coverage
+      TO %1$I;
+    GRANT INSERT ON archive.tables, archive.generations, archive.schemas, archive.ledger, archive.notes TO %1$I;
+    GRANT INSERT (failure, receipt, seal) ON archive.verify_runs TO %1$I;
     GRANT UPDATE ON archive.tables TO %1$I;
     GRANT INSERT, UPDATE ON archive.source_schemas TO %1$I;
-    -- A trigger lets who and when be set only while they are unknown, and a status only move forward.
-    GRANT UPDATE (status, gap_reason, settled_at, error, error_kind, attempts, retry_at, owes_baseline, fingerprint,
-      committed_at, operation, user_name, user_id, job_id, run_id, notebook_id, cluster_id, statement_id, user_metadata,
-      parameters, metrics, raw, renamed, weight) ON archive.commits TO %1$I;
+    -- A trigger lets who and when be set only while they are unknown.
+    GRANT UPDATE (error, error_kind, attempts, retry_at, owes_baseline, fingerprint, committed_at, operation, user_name,
+      user_id, job_id, run_id, notebook_id, cluster_id, statement_id, user_metadata, parameters, metrics, raw, renamed,
+      weight) ON archive.commits TO %1$I;
     GRANT INSERT, UPDATE, DELETE ON archive.services, archive.watches, archive.leases TO %1$I
   $grants$, role);
+
+  PERFORM archive.grant_columns(role, 'INSERT', 'archive.changes', '{sealed_hash}');
+  PERFORM archive.grant_columns(
+    role, 'INSERT', 'archive.commits', '{id, status, gap_reason, settled_at, polled_at, salt, sealed_hash}');
 END $$;

@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION archive.guard_commit() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.guard_commit() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF (NEW.salt, NEW.sealed_hash) IS DISTINCT FROM (OLD.salt, OLD.sealed_hash) AND archive.is_erasure(OLD.id, 0,
     coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata)::text, OLD.parameters, OLD.raw)),

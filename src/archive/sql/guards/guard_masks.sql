@@ -1,21 +1,17 @@
 -- A table's masks get weaker only right after an `unmask` entry, which only the archive's owner can add.
-CREATE OR REPLACE FUNCTION archive.guard_masks() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-  strictness text[] := '{none, hash, redact, ignore}';
+CREATE OR REPLACE FUNCTION archive.guard_masks() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF coalesce(OLD.settings -> 'lifted', '[]') @> coalesce(NEW.settings -> 'lifted', '[]') AND NOT EXISTS (
-    SELECT FROM jsonb_each_text(OLD.settings -> 'mask') held
-    WHERE NOT EXISTS (
-      SELECT FROM jsonb_each_text(NEW.settings -> 'mask') given
-      WHERE lower(given.key) = lower(held.key)
-        AND array_position(strictness, given.value) >= array_position(strictness, held.value)))
+  IF archive.lifts_mask(OLD.settings, NEW.settings) AND 'unmask' IS DISTINCT FROM (
+    SELECT kind
+    FROM archive.ledger
+    WHERE table_id = OLD.id
+    ORDER BY position DESC
+    LIMIT 1)
   THEN
-    RETURN NEW;
+    RAISE 'Only "delta-audit unmask" takes a mask off' USING ERRCODE = 'insufficient_privilege';
   END IF;
-  IF (SELECT kind FROM archive.ledger WHERE table_id = OLD.id ORDER BY position DESC LIMIT 1) = 'unmask' THEN
-    RETURN NEW;
-  END IF;
-  RAISE 'Only "delta-audit unmask" takes a mask off' USING ERRCODE = 'insufficient_privilege';
+  RETURN NEW;
 END $$;
 
 CREATE OR REPLACE TRIGGER masks BEFORE UPDATE OF settings ON archive.tables

@@ -32,7 +32,7 @@ BEGIN
             AND key IS NOT NULL OFFSET 0) x,
           LATERAL (
             SELECT c.*, seq_offset, is_baseline FROM archive.batches JOIN archive.commits c ON c.id = commit_id
-            WHERE batches.id = x.batch_id OFFSET 0) b,
+            WHERE (batches.id, batches.period) = (x.batch_id, x.period) OFFSET 0) b,
           LATERAL (SELECT CASE WHEN x.partial AND x.after IS NOT NULL THEN x.after || x.before ELSE x.before END) whole(old)
         WHERE (b.table_id, b.generation, b.is_baseline) = (t.id, l.generation, l.is_baseline)
           AND b.version BETWEEN l.first_version AND l.last_version

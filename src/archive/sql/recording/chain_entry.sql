@@ -1,5 +1,6 @@
 -- The database sets an entry's place, time, author and hash, so that a writer can't choose them.
-CREATE OR REPLACE FUNCTION archive.chain_entry() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.chain_entry() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   head record;
 BEGIN

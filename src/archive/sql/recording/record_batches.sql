@@ -1,6 +1,7 @@
 -- Records batches of one table whose rows this transaction has just copied, and whose commits it has locked.
 -- `texts` has, by commit id, the user_metadata, parameters and raw entry that a masked table's commit settles with.
-CREATE OR REPLACE FUNCTION archive.record_batches(shared jsonb, batches jsonb, texts jsonb) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.record_batches(shared jsonb, batches jsonb, texts jsonb) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   template archive.batches := jsonb_populate_record(NULL::archive.batches, shared);
   b archive.batches;

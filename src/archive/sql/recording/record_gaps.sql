@@ -1,6 +1,7 @@
 -- Makes gaps of those of these commits that are still pending, and returns them.
 CREATE OR REPLACE FUNCTION archive.record_gaps(commit_ids bigint[], reason text, message text)
-RETURNS SETOF archive.commits LANGUAGE plpgsql AS $$
+RETURNS SETOF archive.commits
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   c archive.commits;
   detail jsonb;
