@@ -9,6 +9,7 @@ import type { StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
 import { stageEncodedRows } from "../rows/decode.js";
 import { withoutHiddenValues } from "../rows/unknowable.js";
+import { withoutMarks } from "../rows/variant-marks.js";
 import { withoutSubjects } from "../rows/withhold.js";
 import type { CaptureContext } from "./context.js";
 import type { TableRules } from "./table-rules.js";
@@ -43,7 +44,7 @@ export function stageArchivedRows(
 export function asArchived(rules: TableRules, unmasked: StagedRows, version: number): ComparableRows {
   const masked = rules.forSchemas({ version, schema: unmasked.schema }).mask(unmasked, version);
   return {
-    ...withoutHiddenValues(withoutSubjects(masked), rules.isErased),
+    ...withoutHiddenValues(withoutMarks(withoutSubjects(masked)), rules.isErased),
     lacksSubjects: rules.protection.erasures.subjects.length > 0,
   };
 }

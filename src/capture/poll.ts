@@ -5,7 +5,7 @@ import { expectSchemas } from "../archive/recording/source-schemas.js";
 import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/recording/history.js";
 import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/recording/tables.js";
 import { type AuditError, toAuditError } from "../model/errors.js";
-import { type KnownCommit, renameOf } from "../model/history.js";
+import { firstPage, type KnownCommit, renameOf } from "../model/history.js";
 import { heldBack } from "./commit-text.js";
 import { type CaptureContext, withTimeout } from "./context.js";
 import { readSchemas, versionsWithNewColumns } from "./source-schemas.js";
@@ -42,7 +42,8 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
   const { table } = outcome;
   const known = await lastCommit(database, table);
   const source = await sources.of(table.settings, signal);
-  const history = await source.history(table.settings, known, table.settings.start, signal);
+  const read = await source.history(table.settings, known, table.settings.start, signal);
+  const history = { ...read, entries: firstPage(read.entries) };
   const last = history.entries.at(-1);
   if (!last && !known && typeof table.settings.start === "number") {
     const message = `Nothing is archived before start (${table.settings.start}), and the table is at version ${history.latest}.`;
@@ -104,7 +105,8 @@ export async function readAgain(
   from: number,
   signal: AbortSignal,
 ): Promise<number> {
-  const { entries } = await (await sources.of(table.settings, signal)).history(table.settings, null, from, signal);
+  const read = await (await sources.of(table.settings, signal)).history(table.settings, null, from, signal);
+  const entries = firstPage(read.entries);
   await underSameRules(database, table, signal, async (locked) =>
     // The columns of a commit that could not be read are not known.
     fillUnreadCommits(locked, table, heldBack(entries, await Protection.load(locked, table), false)),

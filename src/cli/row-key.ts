@@ -4,6 +4,7 @@ import { type ColumnHistory, maskKeyCheckOf } from "../archive/questions/columns
 import type { Queryable } from "../archive/database/database.js";
 import { parseWhen } from "../config/when.js";
 import { AuditError } from "../model/errors.js";
+import { intervalCount, intervalText } from "../model/interval-values.js";
 import { type DataType, decimalOf, HASHED, REDACTED, sameName } from "../model/schema.js";
 import { jsonMembers } from "../model/json-members.js";
 
@@ -121,6 +122,8 @@ export async function hasherOf(
 export function hashedText(typed: string, type: DataType): string {
   if (type === "string" || typeof type !== "string") return typed;
   const text = typed.trim();
+  const interval = intervalCount(text, type);
+  if (interval !== null) return intervalText(interval, type);
   if (type === "boolean") return text.toLowerCase();
   if (type === "float" || type === "double") {
     if (Number.isNaN(Number(text))) return text;

@@ -1,6 +1,7 @@
 // The config file's shape. config/config.schema.json is generated from it by `npm run config:schema`.
 import { validate as isCron } from "node-cron";
 import { z } from "zod";
+import { timeZoneNamed } from "../model/time-zones.js";
 import { parseDuration, parseSize } from "./units.js";
 
 const MIB = 2 ** 20;
@@ -49,6 +50,11 @@ const cron = z
     (expression) => isCron(expression),
     'must be a cron expression in quotes, such as "*/5 * * * *" (seconds are optional, times are UTC)',
   );
+
+const timeZone = z
+  .string("must be a time zone, such as America/Los_Angeles or UTC")
+  .transform((name) => timeZoneNamed(name.trim()) ?? "")
+  .refine((name) => name !== "", "must be a time zone, such as America/Los_Angeles or UTC");
 
 const warehouse = z.strictObject({
   host: text.optional().describe("The workspace's host. Default: DATABRICKS_HOST."),
@@ -112,6 +118,7 @@ const perTable = {
     .boolean()
     .optional()
     .describe("Archive a table that has a row filter or column mask, as it is shown."),
+  writerTimeZone: timeZone.optional().describe("The zone of timestamp partition values that name none. Default: UTC."),
   warehouse: warehouse.optional(),
 };
 

@@ -53,6 +53,7 @@ export function tableSettings(entry: TableEntry, defaults: TableDefaults, folder
     captureTimeoutSeconds: given.captureTimeout ?? 12 * HOUR,
     allowPaths: (given.allowPaths ?? []).map((path) => locatePath(path, folder)),
     acceptFilters: given.acceptFilters ?? false,
+    ...(given.writerTimeZone === undefined ? {} : { writerTimeZone: given.writerTimeZone }),
     warehouse: { concurrency: 4, ...warehouse, statementTimeoutSeconds: statementTimeout ?? HOUR },
   };
 }

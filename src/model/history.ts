@@ -70,6 +70,15 @@ export function unreadEntry(version: number): HistoryEntry {
   };
 }
 
+const PAGE_CHARACTERS = 16 * 2 ** 20;
+
+/** The first entries, as many as one statement can carry. */
+export function firstPage(entries: HistoryEntry[]): HistoryEntry[] {
+  let characters = 0;
+  const end = entries.findIndex(({ raw }, index) => (characters += raw?.length ?? 0) > PAGE_CHARACTERS && index > 0);
+  return end < 0 ? entries : entries.slice(0, end);
+}
+
 /** Whether `entry` is the commit that the archive knows. Across sources, only what both histories show is compared. */
 export function isSameCommit(known: KnownCommit, entry: HistoryEntry): boolean {
   if (known.fingerprint === null || entry.fingerprint === null) return true;

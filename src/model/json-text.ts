@@ -1,14 +1,24 @@
 // JSON is handled as text wherever parsing it would round a number.
 
-const STRING_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"(\s*:)?/g;
+const COLON = /\s*:/y;
+
+/** Where the string that opens at `opening` ends. A regular expression would run out of stack on a long one. */
+export function stringEnd(json: string, opening: number): number {
+  let at = opening + 1;
+  while (at < json.length && json[at] !== '"') at += json[at] === "\\" ? 2 : 1;
+  return at + 1;
+}
 
 /** Rewrites each string of a JSON text. `rewrite` returns JSON text, or `null` to keep the string. */
 export function mapJsonStrings(json: string, rewrite: (value: string, isKey: boolean) => string | null): string {
-  return json.replace(STRING_TOKEN, (token, colon: string | undefined) => {
-    const value = JSON.parse(colon ? token.slice(0, -colon.length) : token) as string;
-    const rewritten = rewrite(value, colon !== undefined);
-    return rewritten === null ? token : rewritten + (colon ?? "");
-  });
+  let [result, copied] = ["", 0];
+  for (let opening; (opening = json.indexOf('"', copied)) >= 0;) {
+    const end = (COLON.lastIndex = stringEnd(json, opening));
+    const token = json.slice(opening, end);
+    result += json.slice(copied, opening) + (rewrite(JSON.parse(token) as string, COLON.test(json)) ?? token);
+    copied = end;
+  }
+  return result + json.slice(copied);
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });

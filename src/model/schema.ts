@@ -58,6 +58,13 @@ export function decimalOf(type: DataType): { precision: number; scale: number } 
   return match && { precision: Number(match[1]), scale: Number(match[2]) };
 }
 
+/** What an interval type counts. Narrower spellings, such as `interval hour`, change only how Spark prints a value. */
+export function intervalUnit(type: DataType): "months" | "microseconds" | null {
+  if (typeof type !== "string") return null;
+  if (/^interval (year( to month)?|month)$/.test(type)) return "months";
+  return /^interval (day|hour|minute|second)( to (hour|minute|second))?$/.test(type) ? "microseconds" : null;
+}
+
 /** A map with atomic keys is encoded as an object; any other as an array of entries. */
 export function hasAtomicKeys(map: MapType): boolean {
   return typeof map.keyType === "string" && map.keyType !== "variant";

@@ -1,6 +1,7 @@
 // Walks the text of a commit that can hold values: its parameters, its user metadata and its raw entry.
 import { isLosslessNumber, parse, stringify } from "lossless-json";
 import type { HistoryEntry } from "./history.js";
+import { storableEntry } from "./storable-entry.js";
 
 export type CommitText = Pick<HistoryEntry, "userMetadata" | "parameters" | "raw">;
 
@@ -71,7 +72,8 @@ function rewritten(json: string, rewrite: (value: unknown) => unknown): string {
 function isJson(text: string): boolean {
   try {
     parse(text);
-    return true;
+    // What is nested very deeply would exhaust the stack when it is walked.
+    return storableEntry(text) === text;
   } catch {
     return false;
   }

@@ -57,6 +57,8 @@ export interface TableSettings {
   allowPaths: string[];
   /** Archive what the warehouse shows, though a row filter or column mask hides part of the table. */
   acceptFilters: boolean;
+  /** Of timestamp partition values that have no zone. Without it they are UTC, unless a commit casts doubt on that. */
+  writerTimeZone?: string;
   warehouse: WarehouseSettings;
 }
 

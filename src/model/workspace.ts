@@ -9,4 +9,6 @@ export interface Workspace {
   query<Row>(sql: string, parameters?: (string | number | bigint)[]): Promise<Row[]>;
   /** Says how large the largest piece is that must be read whole, such as a row group, so that memory allows for it. */
   expectBlocksOf(bytes: number, rows: number): Promise<void>;
+  /** Says that one value may be this large, so that a row over the limit is refused before it fills the memory. */
+  expectValuesOf(bytes: number): void;
 }

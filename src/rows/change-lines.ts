@@ -7,6 +7,7 @@ import type { Comparison } from "./compare.js";
 import { refuse } from "./duckdb-errors.js";
 import { jsonObject, member } from "./encode.js";
 import { GrowingFile } from "./growing-file.js";
+import { rowTooLarge } from "./large-rows.js";
 import { literal } from "./sql-text.js";
 import type { StoredSide } from "./withhold.js";
 import type { DuckWorkspace } from "./workspace.js";
@@ -114,10 +115,7 @@ export async function writeLines(
 ): Promise<GrowingFile | null> {
   if (changes.length === 0) return null;
   if (batches.reduce((sum, { rows }) => sum + rows, 0) > MANY_LINES) await workspace.useOneThread();
-  const tooLarge = refuse(
-    "limit",
-    `A row is larger than maxRowBytes (${maxRowBytes}) as JSON. Raise that setting, or leave the large column out with an "ignore" mask.`,
-  );
+  const tooLarge = refuse("limit", rowTooLarge(maxRowBytes).message);
   const bytes = "coalesce(strlen(before::VARCHAR), 0), coalesce(strlen(after::VARCHAR), 0)";
   const path = join(workspace.folder, "changes");
   const written = workspace.run(`

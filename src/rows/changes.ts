@@ -7,6 +7,7 @@ import type { StagedDiff, StagedSnapshot } from "../model/source.js";
 import { type Changes, numberColumn, pairedRows, updatedRows, wholeRows, writeLines } from "./change-lines.js";
 import { Comparison, type Side } from "./compare.js";
 import type { GrowingFile } from "./growing-file.js";
+import { refuseLargeRows } from "./large-rows.js";
 import { eachCopy, net } from "./net.js";
 import { pair, type UpdateCommit } from "./pair.js";
 import { withinMemory } from "./spool.js";
@@ -48,6 +49,7 @@ export async function encodeDiff(
   staged: StagedDiff,
   options: DiffOptions,
 ): Promise<DiffEncoding> {
+  await refuseLargeRows(workspace, staged, options);
   const sides = await withinMemory(workspace, staged.removed, staged.added);
   const diff = { ...staged, removed: sides[0], added: sides[1] };
   const [before, after] = [diff.removed.schema, diff.added.schema];
@@ -114,6 +116,7 @@ export async function encodeSnapshot(
   snapshot: StagedSnapshot,
   options: EncodeOptions,
 ): Promise<Encoding> {
+  await refuseLargeRows(workspace, { added: snapshot.rows }, options);
   const [rows] = await withinMemory(workspace, snapshot.rows);
   const key = named(rows.schema, options.key);
   const count = [...(await tally(workspace, rows.query, [])).values()].reduce((sum, { rows }) => sum + rows, 0);

@@ -6,6 +6,7 @@ import type { Schema } from "../model/schema.js";
 import { encode, jsonList, mapEntry } from "./encode.js";
 import { eachElement } from "./sql-text.js";
 import { stagedType } from "./staged-types.js";
+import { mayHaveMarks } from "./variant-marks.js";
 
 export type Side = "removed" | "added";
 
@@ -90,7 +91,7 @@ export class Comparison {
       return jsonList(value, `list_sort(${texts})`, "{}");
     }
     const [own, other] = side === "added" ? [after, before] : [before, after];
-    if (own === REDACTED) return value;
+    if (own === REDACTED || (own === other && mayHaveMarks(own))) return value;
     return widens(own, other) ? encode(`${value}::${stagedType(other)}`, other) : encode(value, own);
   }
 }

@@ -4,14 +4,15 @@ import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { parse } from "lossless-json";
+import { intervalCount } from "../model/interval-values.js";
 import { encodeStringBytes } from "../model/json-text.js";
-import { childTypes, type DataType, hasAtomicKeys, isMap, type Schema } from "../model/schema.js";
+import { childTypes, type DataType, hasAtomicKeys, intervalUnit, isMap, type Schema } from "../model/schema.js";
 import type { StagedRows } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
 import { BASE64_OPENING } from "./encode.js";
 import { eachElement, literal, structUnlessNull } from "./sql-text.js";
 import { stagedMap, stagedType } from "./staged-types.js";
-import { canonicalValue } from "./variant.js";
+import { canonicalValue } from "./variant-json.js";
 
 /** Stages pages of rows in the row encoding, as the rows of `version`. */
 export async function stageEncodedRows(
@@ -67,6 +68,7 @@ function castableAtomic(value: NonNullable<unknown>, type: string): string {
   if (type === "variant") return canonicalValue(value);
   if (type === "string" && typeof value === "object") return `\0${(value as { $base64: string }).$base64}`;
   const text = (value as string | boolean).toString();
+  if (intervalUnit(type)) return String(intervalCount(text, type));
   return type === "date" || type.startsWith("timestamp") ? text.replace(/^\+|Z$/g, "") : text;
 }
 

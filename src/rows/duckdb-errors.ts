@@ -26,6 +26,15 @@ export function fromDuckDb(error: unknown): AuditError {
   if (/No files found|Cannot open file|Could not (read|write|open)/.test(message)) {
     return new AuditError("unreachable", "A file went away or failed while it was in use. This will be tried again.");
   }
+  const lacking = /BYTE_STREAM_SPLIT|Unsupported compression codec|is encrypted|Unsupported page encoding/i.exec(
+    message,
+  );
+  if (lacking) {
+    return new AuditError(
+      "unsupported",
+      `A data file uses a part of Parquet that DuckDB can't read (${lacking[0]}). Read this table through a warehouse, or give the version up with "delta-audit skip".`,
+    );
+  }
   if (["Binder", "Parser", "Catalog", "INTERNAL", "FATAL", "Not implemented"].includes(errorClass)) {
     const unquoted = message.split("\n")[0]?.replace(/["'].*["']/, "…");
     return new AuditError("internal", `Unexpected failure, please report it: ${unquoted?.slice(0, 300)}`);

@@ -1,8 +1,17 @@
 // The row encoding, as DuckDB expressions over staged values. No one DuckDB function is exact for every type, so
 // each leaf has its own.
-import { type DataType, decimalOf, hasAtomicKeys, HASHED, type MapType, REDACTED } from "../model/schema.js";
+import {
+  type DataType,
+  decimalOf,
+  hasAtomicKeys,
+  HASHED,
+  intervalUnit,
+  type MapType,
+  REDACTED,
+} from "../model/schema.js";
 import { storableJson } from "../model/json-text.js";
 import { eachElement, literal } from "./sql-text.js";
+import { unmarked } from "./variant-marks.js";
 
 export const BASE64_OPENING = '{"$base64":"';
 
@@ -58,6 +67,8 @@ function encodeAtomic(value: string, type: string): string {
   const decimal = decimalOf(type);
   // With no digit before the point, DuckDB prints `.5`, which is no JSON.
   if (decimal && decimal.precision === decimal.scale) return `replace(${value}::VARCHAR, '.', '0.')`;
+  const unit = intervalUnit(type);
+  if (unit) return unit === "months" ? months(value) : microseconds(value);
   switch (type) {
     case "string":
       return `CASE WHEN starts_with(${value}, chr(0)) THEN '${BASE64_OPENING}' || ${value}[2:] || '"}' ELSE to_json(${value})::VARCHAR END`;
@@ -75,14 +86,25 @@ function encodeAtomic(value: string, type: string): string {
     case "timestamp_ntz":
       return time(value, '-%m-%dT%H:%M:%S.%f"');
     case "variant":
-      return value;
+      return unmarked(value);
     case HASHED:
-      return `('"' || ${value} || '"')`;
+      return `('"' || ${unmarked(value)} || '"')`;
     case REDACTED:
-      return `CASE WHEN ${value} IS NOT NULL THEN '"[redacted]"' END`;
+      return `CASE WHEN ${unmarked(value)} IS NOT NULL THEN '"[redacted]"' END`;
     default:
       return `${value}::VARCHAR`;
   }
+}
+
+function months(value: string): string {
+  return `printf('"P%dY%dM"', ${value} // 12, ${value} % 12)`;
+}
+
+function microseconds(value: string): string {
+  const [day, hour, minute] = [86_400e6, 3600e6, 60e6];
+  const rest = `(${value} % ${minute})`;
+  return `printf('"P%dDT%dH%dM%s%d.%06dS"', ${value} // ${day}, ${value} % ${day} // ${hour}, ${value} % ${hour} // ${minute},
+    CASE WHEN ${rest} < 0 THEN '-' ELSE '' END, abs(${rest}) // 1000000, abs(${rest}) % 1000000)`;
 }
 
 function real(value: string, finite: string): string {

@@ -1,7 +1,7 @@
 // Mask patterns on the keys of maps and the members of variants. The column keeps its type, so a hash or the word
 // "[redacted]" stands where the value stood.
 import { createHash, createHmac } from "node:crypto";
-import { isLosslessNumber, parse } from "lossless-json";
+import { isLosslessNumber } from "lossless-json";
 import { canonicalNumber } from "../model/json-text.js";
 import { type Concealment, type KeyRule, kindOfKey } from "../model/masks.js";
 import { type DataType, type Field, hasPlainValues } from "../model/schema.js";
@@ -9,7 +9,7 @@ import { REDACTED_TEXT } from "../model/scrub.js";
 import { refuse } from "./duckdb-errors.js";
 import { hmac, requireKey } from "./hashing.js";
 import { eachElement, literal, structUnlessNull } from "./sql-text.js";
-import { canonicalValue } from "./variant.js";
+import { canonicalValue, Marked, parseStaged } from "./variant-json.js";
 
 /** While rows are compared, a digest follows the word, so that a change of the value shows. */
 const WITH_DIGEST = String.raw`\[redacted\][0-9a-f]{64}`;
@@ -96,6 +96,9 @@ export function maskVariant(staged: string, maskingJson: string): string {
     const kind = own === "redact" ? own : (inherited ?? own);
     progress.isMasked ||= kind !== null;
     if (value === null) return null;
+    if (value instanceof Marked && (kind !== "redact" || value.value === null)) {
+      return new Marked(value.mark, mask(value.value, keys, kind));
+    }
     if (kind === "redact") return REDACTED_TEXT + createHash("sha256").update(canonicalValue(value)).digest("hex");
     if (Array.isArray(value)) return value.map((element) => mask(element, keys, kind));
     if (typeof value === "object" && !isLosslessNumber(value)) {
@@ -107,6 +110,6 @@ export function maskVariant(staged: string, maskingJson: string): string {
     const text = isLosslessNumber(value) ? canonicalNumber(value.value) : (value as string | boolean).toString();
     return createHmac("sha256", masking.maskKey).update(text).digest("hex");
   }
-  const masked = mask(parse(staged), [], masking.kind);
+  const masked = mask(parseStaged(staged), [], masking.kind);
   return progress.isMasked ? canonicalValue(masked) : staged;
 }

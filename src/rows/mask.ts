@@ -7,6 +7,7 @@ import { hashedText, hmac } from "./hashing.js";
 import { maskedEntries, maskedMembers } from "./mask-keys.js";
 import { eachElement, structUnlessNull } from "./sql-text.js";
 import { stagedMap } from "./staged-types.js";
+import { keepingMarks, markedLike } from "./variant-marks.js";
 import { isMark } from "./withhold.js";
 
 type Masked = { type: DataType; value: (staged: string) => string };
@@ -28,8 +29,10 @@ export function maskRows(rows: StagedRows, masks: Masks, maskKey: string | undef
   // A hash goes on each leaf, so that the value's shape can still be carried through renames of its fields.
   function maskValue(type: DataType, path: string[], hashed: boolean): Masked {
     if (typeof type === "string") {
-      const plain = (v: string): string => (type === "variant" ? maskedMembers(v, masks.keyRules(path), maskKey) : v);
-      return hashed ? { type: HASHED, value: (v) => hmac(hashedText(v, type), maskKey) } : { type, value: plain };
+      const hash = (v: string): string => hmac(hashedText(v, type), maskKey);
+      if (type !== "variant") return hashed ? { type: HASHED, value: hash } : { type, value: (v) => v };
+      if (hashed) return { type: HASHED, value: (v) => markedLike(v, hash(v)) };
+      return { type, value: (v) => maskedMembers(v, masks.keyRules(path), maskKey) };
     }
     if (type.type === "struct") {
       const fields = maskFields(type, path, hashed);
@@ -74,6 +77,7 @@ function withMaskedKeys(field: Field, masks: Masks): Field {
 
 // Never stored: it lets the diff see that a redacted value changed.
 function digest(value: string, type: DataType): string {
+  if (type === "variant") return markedLike(value, `sha256(${hashedText(value, type)})`);
   if (typeof type === "string") return `sha256(${hashedText(value, type)})`;
-  return `sha256(${encodeUnlessNull(value, type)})`;
+  return `sha256(${encodeUnlessNull(value, keepingMarks(type))})`;
 }

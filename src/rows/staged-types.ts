@@ -4,9 +4,10 @@
 // - A map is a list of `{k, v}`, sorted, since entry order is no change.
 // - Both timestamp types are TIMESTAMP, in UTC.
 // - A string that jsonb would refuse (NUL, invalid UTF-8) is chr(0) followed by its bytes in base64.
-// - A variant is its JSON text, keys sorted, so that equal values have equal text.
+// - A variant is its JSON text, keys sorted, so that equal values have equal text. See also `variant-marks.ts`.
+// - An interval is its number of months or microseconds.
 import { AuditError } from "../model/errors.js";
-import { type DataType, decimalOf, HASHED, REDACTED } from "../model/schema.js";
+import { type DataType, decimalOf, HASHED, intervalUnit, REDACTED } from "../model/schema.js";
 import { eachElement } from "./sql-text.js";
 
 const ATOMIC = new Map([
@@ -35,6 +36,8 @@ export function stagedType(type: DataType): string {
     return `STRUCT(${type.fields.map((field, i) => `f${i} ${stagedType(field.type)}`).join(", ") || "f0 BOOLEAN"})`;
   }
   if (type.startsWith("char(")) return "VARCHAR";
+  const unit = intervalUnit(type);
+  if (unit) return unit === "months" ? "INTEGER" : "BIGINT";
   const decimal = decimalOf(type);
   const staged = decimal ? `DECIMAL(${decimal.precision},${decimal.scale})` : ATOMIC.get(type);
   if (staged) return staged;
@@ -63,12 +66,17 @@ export function stagedMap(entries: string, key: (entry: string) => string, value
   return `list_sort(${eachElement(entries, (entry) => `struct_pack(k := ${key(entry)}, v := ${value(entry)})`)})`;
 }
 
-/** From a variant's two Parquet blobs. A JSON null is staged as null, as the two are encoded alike. */
+/** From a variant's two Parquet blobs. */
 export function stagedVariantFromBytes(metadata: string, value: string): string {
-  return `nullif(variant_to_json(${metadata}, ${value}), 'null')`;
+  return `variant_to_json(${metadata}, ${value})`;
 }
 
-/** From a VARCHAR that holds a variant's JSON. */
-export function stagedVariantFromJson(json: string): string {
-  return `nullif(variant_canonical_json(${json}), 'null')`;
+/** From a variant's metadata, and its parts as the JSON that `variant.ts` describes. */
+export function stagedVariantFromParts(metadata: string, parts: string): string {
+  return `shredded_variant_to_json(${metadata}, ${parts}::VARCHAR)`;
+}
+
+/** From a variant's JSON, and the types that `canonicalJson` describes. */
+export function stagedVariantFromJson(json: string, types: string): string {
+  return `variant_canonical_json(${json}, ${types})`;
 }

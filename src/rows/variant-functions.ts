@@ -3,7 +3,8 @@ import type { DuckDBType, DuckDBValue } from "@duckdb/node-api";
 import { AuditError } from "../model/errors.js";
 import { refusal } from "./duckdb-errors.js";
 import { maskVariant } from "./mask-keys.js";
-import { canonicalJson, variantToJson } from "./variant.js";
+import { canonicalJson } from "./variant-json.js";
+import { shreddedVariantToJson, variantToJson } from "./variant.js";
 
 const UNDECODABLE = new AuditError("corrupt", "A variant value can't be decoded. Check the table with its own engine.");
 
@@ -11,7 +12,12 @@ const UNDECODABLE = new AuditError("corrupt", "A variant value can't be decoded.
 export function registerVariantFunctions(connection: DuckDBConnection): void {
   const bytes = (blob: DuckDBValue | undefined): Buffer => Buffer.from((blob as DuckDBBlobValue).bytes);
   register(connection, "variant_to_json", [BLOB, BLOB], ([meta, value]) => variantToJson(bytes(meta), bytes(value)));
-  register(connection, "variant_canonical_json", [VARCHAR], ([json]) => canonicalJson(json as string));
+  register(connection, "shredded_variant_to_json", [BLOB, VARCHAR], ([meta, json]) =>
+    shreddedVariantToJson(bytes(meta), json as string),
+  );
+  register(connection, "variant_canonical_json", [VARCHAR, VARCHAR], ([json, types]) =>
+    canonicalJson(json as string, types as string),
+  );
   register(connection, "variant_masked", [VARCHAR, VARCHAR], ([text, how]) =>
     maskVariant(text as string, how as string),
   );

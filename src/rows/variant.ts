@@ -1,11 +1,61 @@
-// DuckDB's own JSON for a variant widens floats, prints NaN bare and escapes binary, so the text is made here.
-// The binary format is Parquet's VariantEncoding.md; dates and times are spelled as Spark's `to_json` spells them.
-import { isLosslessNumber, parse } from "lossless-json";
-import { AuditError } from "../model/errors.js";
-import { asJsonKey, canonicalNumber, encodeStringBytes } from "../model/json-text.js";
+// Variants in Parquet's binary form (VariantEncoding.md), whole or shredded (VariantShredding.md).
+import { canonicalNumber } from "../model/json-text.js";
+import * as text from "./variant-values.js";
 
-/** The staged text of a variant in Parquet's binary form. */
+/** A shredded value: the part that stayed binary, in base64, and the part that has a column of its own. */
+type Shredded = [value: string | null, typed: Typed | null];
+
+type Typed =
+  | [type: "object", fields: [name: string, value: Shredded][]]
+  | [type: "array", elements: Shredded[]]
+  | [type: keyof typeof TYPED_VALUES, value: string];
+
+const TYPED_VALUES = {
+  boolean: (value: string): string => value,
+  number: canonicalNumber,
+  float: (value: string): string => text.ofFloat(Number(value)),
+  double: (value: string): string => text.ofDouble(Number(value)),
+  string: (value: string): string => text.ofString(Buffer.from(value)),
+  binary: text.ofBinary,
+  uuid: text.ofUuid,
+  date: (value: string): string => text.ofDate(Number(value)),
+  time: (value: string): string => text.ofTime(BigInt(value)),
+  timestamp: (value: string): string => text.ofTimestamp(BigInt(value), 6),
+  timestamp_ntz: (value: string): string => text.ofTimestampNtz(BigInt(value), 6),
+  timestamp_nanos: (value: string): string => text.ofTimestamp(BigInt(value), 9),
+  timestamp_ntz_nanos: (value: string): string => text.ofTimestampNtz(BigInt(value), 9),
+};
+
+export type TypedValue = keyof typeof TYPED_VALUES;
+
+/** The staged text of a variant. */
 export function variantToJson(metadata: Buffer, value: Buffer): string {
+  return text.wholeVariant(decode(metadata, value, []));
+}
+
+/** The same for a shredded one. `json` is a `Shredded`. */
+export function shreddedVariantToJson(metadata: Buffer, json: string): string {
+  /** `undefined` for a field that the object lacks. */
+  function assemble([value, typed]: Shredded): string | undefined {
+    const rest = value === null ? null : Buffer.from(value, "base64");
+    if (typed === null) return rest ? decode(metadata, rest, []) : undefined;
+    if (typed[0] === "object") {
+      const members = typed[1].flatMap(([name, field]): text.Member[] => {
+        const member = assemble(field);
+        return member === undefined ? [] : [[Buffer.from(name), member]];
+      });
+      if (!rest) return text.ofObject(members);
+      if ((rest.readUInt8(0) & 3) === 2) return decode(metadata, rest, members);
+    }
+    if (rest || typed[0] === "object") throw new RangeError("the variant has two values");
+    if (typed[0] === "array") return `[${typed[1].map((element) => assemble(element) ?? "null").join(",")}]`;
+    return TYPED_VALUES[typed[0]](typed[1]);
+  }
+  return text.wholeVariant(assemble(JSON.parse(json) as Shredded) ?? "null");
+}
+
+/** `shredded` are further members of the object that `value` is. */
+function decode(metadata: Buffer, value: Buffer, shredded: text.Member[]): string {
   const width = (metadata.readUInt8(0) >> 6) + 1;
   const names = 1 + width * (metadata.readUIntLE(1, width) + 2);
   const nameOf = (id: number): Buffer => {
@@ -21,7 +71,7 @@ export function variantToJson(metadata: Buffer, value: Buffer): string {
     const kind = value.readUInt8(at) & 3;
     const header = value.readUInt8(at) >> 2;
     if (kind === 0) return primitive(header, value, at + 1);
-    if (kind === 1) return encodeStringBytes(slice(value, at + 1, header));
+    if (kind === 1) return text.ofString(slice(value, at + 1, header));
     const isObject = kind === 2;
     const countWidth = header & (isObject ? 16 : 4) ? 4 : 1;
     const offsetWidth = (header & 3) + 1;
@@ -35,35 +85,10 @@ export function variantToJson(metadata: Buffer, value: Buffer): string {
       read(members + value.readUIntLE(offsets + index * offsetWidth, offsetWidth)),
     );
     if (!isObject) return `[${texts.join(",")}]`;
-    return objectOf(texts.map((text, index) => [nameOf(value.readUIntLE(ids + index * idWidth, idWidth)), text]));
+    const named = texts.map((member, i): text.Member => [nameOf(value.readUIntLE(ids + i * idWidth, idWidth)), member]);
+    return text.ofObject(at === 0 ? named.concat(shredded) : named);
   }
   return read(0);
-}
-
-/** The staged text of a variant given as any JSON text. */
-export function canonicalJson(json: string): string {
-  return canonicalValue(parse(json));
-}
-
-/** The same, from a value that `lossless-json` parsed. */
-export function canonicalValue(value: unknown): string {
-  if (typeof value === "string") return encodeStringBytes(Buffer.from(value));
-  if (value === null || typeof value !== "object") return JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map(canonicalValue).join(",")}]`;
-  if (isLosslessNumber(value) && typeof value.value === "string") return canonicalNumber(value.value);
-  return objectOf(Object.entries(value).map(([name, member]) => [Buffer.from(name), canonicalValue(member)]));
-}
-
-function objectOf(members: [name: Buffer, json: string][]): string {
-  const byName = new Map(members.map(([name, json]) => [asJsonKey(encodeStringBytes(name)), json]));
-  if (byName.size < members.length) {
-    throw new AuditError(
-      "unsupported",
-      'Two names in a variant object are the same in JSON, so one value would be lost. Leave the column out with an "ignore" mask, or give the version up with "delta-audit skip".',
-    );
-  }
-  const texts = Array.from(byName, ([name, json]) => `${name}:${json}`);
-  return `{${texts.sort().join(",")}}`;
 }
 
 function slice(bytes: Buffer, at: number, length: number): Buffer {
@@ -89,48 +114,18 @@ function primitive(type: number, bytes: Buffer, at: number): string {
     case 1: return "true";
     case 2: return "false";
     case 3: case 4: case 5: case 6: return String(integer(2 ** (type - 3)));
-    case 7: return real(bytes.readDoubleLE(at));
+    case 7: return text.ofDouble(bytes.readDoubleLE(at));
     case 8: case 9: case 10: return decimal(2 ** (type - 6));
-    case 11: return `"${dateText(bytes.readInt32LE(at))}"`;
-    case 12: return `"${timestampText(integer(8), 6)}+00:00"`;
-    case 13: return `"${timestampText(integer(8), 6)}"`;
-    case 14: return real(shortestFloat(bytes.readFloatLE(at)));
-    case 15: return `"${sized().toString("base64")}"`;
-    case 16: return encodeStringBytes(sized());
-    case 17: return `"${timestampText(integer(8), 6).slice(11)}"`;
-    case 18: return `"${timestampText(integer(8), 9)}+00:00"`;
-    case 19: return `"${timestampText(integer(8), 9)}"`;
-    case 20: return `"${slice(bytes, at, 16).toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}"`;
+    case 11: return text.ofDate(bytes.readInt32LE(at));
+    case 12: return text.ofTimestamp(integer(8), 6);
+    case 13: return text.ofTimestampNtz(integer(8), 6);
+    case 14: return text.ofFloat(bytes.readFloatLE(at));
+    case 15: return text.ofBinary(sized().toString("base64"));
+    case 16: return text.ofString(sized());
+    case 17: return text.ofTime(integer(8));
+    case 18: return text.ofTimestamp(integer(8), 9);
+    case 19: return text.ofTimestampNtz(integer(8), 9);
+    case 20: return text.ofUuid(slice(bytes, at, 16).toString("hex").replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"));
     default: throw new RangeError(`variant type ${type} is unknown`);
   }
-}
-
-function real(number: number): string {
-  return Number.isFinite(number) ? canonicalNumber(String(number)) : `"${number}"`;
-}
-
-function shortestFloat(float: number): number {
-  for (let digits = 1; digits < 9; digits++) {
-    const short = Number(float.toPrecision(digits));
-    if (Math.fround(short) === float) return short;
-  }
-  return Number(float.toPrecision(9));
-}
-
-function dateText(days: number): string {
-  // The calendar repeats every 400 years, which brings any day within the range of Date.
-  const cycles = Math.floor(days / 146_097);
-  const date = new Date((days - cycles * 146_097) * 86_400_000);
-  const year = date.getUTCFullYear() + cycles * 400;
-  const sign = year < 0 ? "-" : year > 9999 ? "+" : "";
-  return sign + String(Math.abs(year)).padStart(4, "0") + date.toISOString().slice(4, 10);
-}
-
-function timestampText(ticks: bigint, digits: number): string {
-  const second = 10n ** BigInt(digits);
-  const day = second * 86_400n;
-  const inDay = ((ticks % day) + day) % day;
-  const time = new Date(Number(inDay / second) * 1000).toISOString().slice(11, 19);
-  const fraction = `.${String(inDay % second).padStart(digits, "0")}`.replace(/\.?0+$/, "");
-  return `${dateText(Number((ticks - inDay) / day))} ${time}${fraction}`;
 }

@@ -31,6 +31,8 @@ export class DuckWorkspace implements Workspace {
   /** An earlier try at this work ran out of memory. */
   wasShortOfMemory = false;
   changedSettings = false;
+  /** How large a value may be, as far as the source has said. */
+  largestValue = 0;
   private session: Promise<{ database: Database; connection: DuckDBConnection }> | null = null;
   private largestBlock = 0;
   private readonly allowances = { blocks: 0, columns: 0 };
@@ -59,6 +61,10 @@ export class DuckWorkspace implements Workspace {
     if (this.slices === 1 || COPIES_OF_A_BLOCK * bytes <= this.allowances.blocks) return;
     this.allowances.blocks = COPIES_OF_A_BLOCK * bytes;
     await this.limitMemory();
+  }
+
+  expectValuesOf(bytes: number): void {
+    this.largestValue = Math.max(this.largestValue, bytes);
   }
 
   /** Trades speed for memory from here on. `readBlocks` is the last that reads the source's row groups. */
@@ -121,7 +127,7 @@ export class DuckWorkspace implements Workspace {
   private connect(): Promise<{ database: Database; connection: DuckDBConnection }> {
     return (this.session ??= this.openDatabase().then(async (database) => {
       const connection = await database.instance.connect();
-      await connection.run("SET TimeZone = 'UTC'");
+      await connection.run("SET TimeZone = 'UTC'; SET enable_geoparquet_conversion = false");
       return { database, connection };
     }));
   }

@@ -199,6 +199,6 @@ test("a map's key with NUL, and keys that look like its encoding, stay apart and
 test("a variant is refused where one of its names would overwrite another", async () => {
   const json = JSON.stringify({ "a\0b": 1, '{"$base64":"YQBi"}': 2 });
   await expect(
-    engine.withWorkspace(never, (workspace) => workspace.query("SELECT variant_canonical_json($1)", [json])),
+    engine.withWorkspace(never, (workspace) => workspace.query("SELECT variant_canonical_json($1, '')", [json])),
   ).rejects.toMatchObject({ kind: "unsupported", message: expect.stringContaining("one value would be lost") });
 });

@@ -97,3 +97,14 @@ test("a capture that runs out of memory is done again in less", async () => {
     { key: { id: 7 }, changed_columns: ["quantity"] },
   ]);
 });
+
+test("a value of 400 MB is refused by the name of its limit, and can be left out", async () => {
+  const huge = join(scratchFolder(), "table");
+  writeLargeTable("huge_value", huge);
+  const { failures } = await archive.sync({ path: huge, name: "huge", key: "id" });
+  expect(failures.map(({ error }) => error.message)).toEqual([expect.stringContaining("larger than maxRowBytes")]);
+  expect(await archive.sync({ path: huge, name: "huge", key: "id", mask: { body: "ignore" } })).toMatchObject({
+    failures: [],
+    pending: 0,
+  });
+});

@@ -17,6 +17,12 @@ def large_values(folder):
     return [hashlib.md5(body).hexdigest() for body in bodies]
 
 
+def huge_value(folder):
+    """Ten small rows, and then one of them has 400 MB."""
+    for body in ("small", "x" * 400_000_000):
+        write_deltalake(folder, pa.table({"id": range(10), "body": ["small"] * 9 + [body]}), mode="overwrite")
+
+
 def longest_last(folder):
     """60,000 rows of 1 kB, of which the last has 5 kB. Their ids lie on both sides of 0, and go past 32 bits."""
     ids = [(n - 30_000) * 2_147_483_647 // 100 for n in range(60_000)]

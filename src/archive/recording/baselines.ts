@@ -1,5 +1,6 @@
 // Which baselines are owed, and what became of the attempts to take them.
 import type { AuditError } from "../../model/errors.js";
+import type { TableSettings } from "../../model/settings.js";
 import type { Queryable } from "../database/database.js";
 import type { ArchivedTable } from "./tables.js";
 
@@ -33,6 +34,26 @@ export async function owedBaseline(
     [table.id, table.generation, onlyDue],
   );
   return owed ?? null;
+}
+
+/**
+ * Under another `writerTimeZone`, rows that are already archived may read differently, and later changes would not
+ * add up with them. So each run of captured versions owes a baseline at its end.
+ */
+export async function oweBaselinesForTimeZone(
+  database: Queryable,
+  table: ArchivedTable,
+  old: TableSettings,
+): Promise<void> {
+  if ((old.writerTimeZone ?? "UTC") === (table.settings.writerTimeZone ?? "UTC")) return;
+  if (!table.description.schema.fields.some(({ type }) => type === "timestamp")) return;
+  await database.query(
+    `UPDATE archive.commits c SET owes_baseline = true
+     WHERE (table_id, generation) = ($1, $2) AND status = 'captured' AND NOT EXISTS (
+       SELECT FROM archive.commits later
+       WHERE (later.table_id, later.generation, later.version) = ($1, $2, c.version + 1) AND later.status <> 'pending')`,
+    [table.id, table.generation],
+  );
 }
 
 export async function newBatchId(database: Queryable): Promise<string> {

@@ -4,6 +4,7 @@ import { hasRule, strictest } from "../../model/masks.js";
 import type { TableSettings } from "../../model/settings.js";
 import type { TableDescription } from "../../model/source.js";
 import type { Database, Queryable } from "../database/database.js";
+import { oweBaselinesForTimeZone } from "./baselines.js";
 import { recordCoverage } from "./coverage.js";
 import { type ArchivedTable, endBackOff, findTable, ON_THE_RECORD, tableById } from "./tables.js";
 import { findTwins } from "./twins.js";
@@ -70,6 +71,7 @@ export async function saveTable(
         [table.id, table.generation],
       );
     }
+    if (old) await oweBaselinesForTimeZone(transaction, table, old.settings);
     await recordSettings(transaction, table, old?.settings ?? null);
     await recordCoverage(transaction, settings, "watched", null);
     for (const twin of twins.filter((other) => other.id !== id)) {

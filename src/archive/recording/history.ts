@@ -168,7 +168,7 @@ function entriesJson(entries: HistoryEntry[]): string {
       cluster_id: text(entry.clusterId),
       statement_id: text(entry.statementId),
       renamed: renameOf(entry)?.map(text),
-      weight: entry.weight,
+      weight: entry.weight && Math.round(Math.min(Math.max(0, entry.weight), Number.MAX_SAFE_INTEGER)),
     };
     return commitTextJson(entry, columns, entry.metrics);
   });

@@ -39,6 +39,7 @@ export const ON_THE_RECORD = [
   "snapshot",
   "start",
   "acceptFilters",
+  "writerTimeZone",
 ] as const;
 
 export async function findTable(database: Queryable, name: string): Promise<ArchivedTable | null> {

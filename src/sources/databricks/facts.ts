@@ -15,6 +15,7 @@ export interface TableFacts {
   /** Where its files are. */
   location?: string;
   primaryKey: string[];
+  partitionColumns?: string[];
   /** Those that start with `delta.`. */
   properties: Record<string, string | undefined>;
   /** What it is instead, where it is not a table with a history. */
@@ -70,6 +71,7 @@ export function parseDescription(rows: Row[]): TableFacts | undefined {
     primaryKey: [...key.matchAll(/(?:^|,)\s*(?:`((?:[^`]|``)+)`|(\w+))/g)].map(
       ([, quoted, bare]) => quoted?.replaceAll("``", "`") ?? bare ?? "",
     ),
+    partitionColumns: partitionColumnsIn(lines.slice(columns.length, heading)),
     properties: Object.fromEntries([...properties].map(([, name = "", value]) => [name, value])),
     noHistory: whyNoHistory(detail("Type"), detail("Provider")),
     filter: detail("Row Filter") ? "a row filter" : hasMask ? "a column mask" : undefined,
@@ -81,6 +83,11 @@ export function withCharTypes(schema: Schema, { charTypes }: TableFacts): Schema
   return structOf(
     schema.fields.map((f) => (charTypes?.has(f.name) ? { ...f, declaredType: charTypes.get(f.name) } : f)),
   );
+}
+
+function partitionColumnsIn(lines: { name: string; value: string }[]): string[] {
+  const section = lines.slice(lines.findIndex(({ name }) => name === "# Partition Information") >>> 0).slice(2);
+  return section.slice(0, section.findIndex(({ value }) => value === "") >>> 0).map(({ name }) => name);
 }
 
 export function whyNoHistory(type: string | null | undefined, format: string | null | undefined): string | undefined {

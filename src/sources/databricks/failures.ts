@@ -6,6 +6,8 @@ import { AuditError, codeOf, type ErrorKind, LossError, messageOf } from "../../
 export interface Subject {
   sql: string;
   name: string;
+  /** The session's, in which partition values with no zone are read. UTC unless given. */
+  timeZone?: string;
 }
 
 /** The warehouse ran the statement and refused it, for a reason that is no loss. */

@@ -2,8 +2,11 @@ import { createHash } from "node:crypto";
 import { stringify } from "lossless-json";
 import { AuditError } from "../../model/errors.js";
 import type { HistoryEntry } from "../../model/history.js";
+import { storableEntry } from "../../model/storable-entry.js";
 import { isRoutine } from "./operations.js";
 import type { Row } from "./session.js";
+
+const [FIRST_INSTANT_MS, LAST_INSTANT_MS] = [Date.parse("0001-01-01T00:00:00Z"), Date.parse("9999-12-31T23:59:59Z")];
 
 /**
  * A fingerprint is `warehouse:<digest of the entry>:<table id>`. Two tables that one script made have entries that
@@ -26,7 +29,7 @@ export function historyEntry(row: Row): HistoryEntry {
   }
   const committedAt = instantOf(row.timestamp);
   const job = (row.job ?? {}) as Row;
-  const commit = { operation: textOf(row.operation), parameters: jsonOf(row.operationParameters) };
+  const commit = { operation: textOf(row.operation), parameters: storableOf(row.operationParameters) };
   const lasting = [row.operation, sorted(row.operationParameters), sorted(row.operationMetrics), row.userMetadata];
   const digest = createHash("sha256").update(jsonOf([version, row.readVersion, ...lasting]) ?? "");
   return {
@@ -42,8 +45,8 @@ export function historyEntry(row: Row): HistoryEntry {
     clusterId: textOf(row.clusterId),
     statementId: textOf(row.queryHistoryStatementId ?? row.statementId),
     userMetadata: textOf(row.userMetadata),
-    metrics: jsonOf(row.operationMetrics),
-    raw: jsonOf({ ...row, timestamp: committedAt }),
+    metrics: storableOf(row.operationMetrics),
+    raw: storableOf({ ...row, timestamp: committedAt }),
     changesMetadata: !isRoutine(commit),
     weight: bytesOf((row.operationMetrics ?? {}) as Row),
   };
@@ -53,7 +56,7 @@ export function historyEntry(row: Row): HistoryEntry {
 export function instantOf(value: unknown): string | null {
   const time =
     typeof value === "string" ? Date.parse(`${value.replace(" ", "T").replace(/Z$/, "")}Z`) : Number(value ?? NaN);
-  return Number.isNaN(time) ? null : new Date(time).toISOString();
+  return time >= FIRST_INSTANT_MS && time <= LAST_INSTANT_MS ? new Date(time).toISOString() : null;
 }
 
 export function textOf(value: unknown): string | null {
@@ -62,6 +65,11 @@ export function textOf(value: unknown): string | null {
 
 function jsonOf(value: unknown): string | null {
   return value === null || value === undefined ? null : (stringify(value) ?? null);
+}
+
+function storableOf(value: unknown): string | null {
+  const json = jsonOf(value);
+  return json && storableEntry(json);
 }
 
 function sorted(map: unknown): unknown[] {

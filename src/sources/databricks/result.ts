@@ -33,7 +33,7 @@ function framed(parts: string[]): string {
   const whole = "OVER (ORDER BY 0 ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)";
   return `SELECT concat('{"line":', row_number() OVER (ORDER BY 0), ',"lines":', count(*) ${whole},
   ',"widest":', max(length(r)) ${whole}, ',"v":', v, ',"n":', n,
-  ',"id":', coalesce(CAST(id AS STRING), 'null'), ',"r":', r, '}') AS line
+  ',"id":', coalesce(CAST(id AS STRING), 'null'), ',"r":', IF(length(r) > ${MAX_LINE_BYTES}, 'null', r), '}') AS line
 FROM (${parts.map((part) => `(${part})`).join("\nUNION ALL ")})`;
 }
 
@@ -80,6 +80,7 @@ export class Result implements RowSink {
 
   async staged(side: Side, schema: Schema): Promise<StagedRows> {
     if (this.written[side] === 0) return { schema, query: null };
+    this.workspace.expectValuesOf(this.widest);
     await this.workspace.expectBlocksOf(
       this.widest * Math.min(this.written[side], 64),
       Math.min(this.written[side], 64),
@@ -103,7 +104,7 @@ export class Result implements RowSink {
     if (widest > MAX_LINE_BYTES) {
       throw new AuditError(
         "limit",
-        `A row takes ${widest} bytes as text, and a warehouse result can carry ${MAX_LINE_BYTES}. Read the table from storage with "path", or give the version up with "delta-audit skip".`,
+        `A row takes ${widest} bytes as text, more than maxRowBytes can allow or a warehouse result can carry. Read the table from storage with "path" and leave the large column out with an "ignore" mask, or give the version up with "delta-audit skip".`,
       );
     }
     [this.lines, this.widest] = [lines, widest];

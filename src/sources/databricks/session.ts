@@ -5,6 +5,7 @@ import driver from "@databricks/sql";
 import type { Telemetry } from "../../model/telemetry.js";
 import type { WorkspaceAccess } from "./access.js";
 import { parseMapText } from "./map-text.js";
+import { stringLiteral } from "./names.js";
 import type { Tokens } from "./tokens.js";
 
 export type Row = Record<string, unknown>;
@@ -44,6 +45,7 @@ export class Session {
   private agent: Agent | undefined;
   private session: DriverSession | undefined;
   private operation: Operation | undefined;
+  private timeZone = "UTC";
 
   constructor(private readonly endpoint: Endpoint) {
     const log = (level: string, message: string): void =>
@@ -54,8 +56,8 @@ export class Session {
   }
 
   /** Hands the warehouse a statement. Until this returns, nothing has been read, so it is safe to repeat. */
-  start(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
-    return this.unlessDropped(this.execute(sql, tags, firstRows));
+  start(sql: string, tags: Record<string, string>, firstRows: number, timeZone = "UTC"): Promise<void> {
+    return this.unlessDropped(this.execute(sql, tags, firstRows, timeZone));
   }
 
   read(sink: RowSink, signal: AbortSignal): Promise<void> {
@@ -91,8 +93,15 @@ export class Session {
     });
   }
 
-  private async execute(sql: string, tags: Record<string, string>, firstRows: number): Promise<void> {
+  private async execute(sql: string, tags: Record<string, string>, firstRows: number, timeZone: string): Promise<void> {
     this.session ??= await this.open();
+    if (timeZone !== this.timeZone) {
+      this.endpoint.telemetry.statement();
+      this.operation = await this.session.executeStatement(`SET TIME ZONE ${stringLiteral(timeZone)}`);
+      await this.operation.finished();
+      await this.finish();
+      this.timeZone = timeZone;
+    }
     this.endpoint.telemetry.statement();
     this.operation = await this.session.executeStatement(sql, {
       maxRows: firstRows,

@@ -56,7 +56,7 @@ export class WarehouseTable {
   }
 
   stream(sql: string, sink: RowSink): Promise<void> {
-    return this.warehouse.stream(sql, this.subject, sink, this.signal);
+    return this.warehouse.stream(sql, { ...this.subject, timeZone: this.settings.writerTimeZone }, sink, this.signal);
   }
 
   incomplete(): AuditError {

@@ -71,7 +71,7 @@ export class Warehouse {
       const session = this.idle.pop() ?? new Session(this.endpoint);
       try {
         const tags = { application: "delta-audit", table: subject.name.slice(0, 128) };
-        await unlessAborted(session.start(sql, tags, firstRows), signal);
+        await unlessAborted(session.start(sql, tags, firstRows, subject.timeZone), signal);
         return session;
       } catch (error) {
         const status = httpStatusOf(error);

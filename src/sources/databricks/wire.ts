@@ -1,7 +1,16 @@
 // How a row travels: Spark writes it as JSON in which every leaf is exact and equal values have equal text, and DuckDB
 // reads that into the staged form. Columns and fields go by position, so that no user's name is ever SQL.
 import { matchFields, widens } from "../../model/column-matching.js";
-import { childTypes, type DataType, decimalOf, isArray, isMap, isStruct, type Schema } from "../../model/schema.js";
+import {
+  childTypes,
+  type DataType,
+  decimalOf,
+  intervalUnit,
+  isArray,
+  isMap,
+  isStruct,
+  type Schema,
+} from "../../model/schema.js";
 import { eachElement, structUnlessNull } from "../../rows/sql-text.js";
 import { stagedMap, stagedStringFromBytes, stagedType, stagedVariantFromJson } from "../../rows/staged-types.js";
 
@@ -90,6 +99,11 @@ function encoders(before: DataType, after: DataType, depth: number): [Encoder, E
 
 function leaf(value: string, type: string): string {
   if (decimalOf(type)) return `CAST(${value} AS STRING)`;
+  // A cast to a number counts in the type's last field.
+  if (intervalUnit(type) === "months") return `CAST(CAST(CAST(${value} AS INTERVAL MONTH) AS INT) AS STRING)`;
+  if (intervalUnit(type)) {
+    return `CAST(CAST(CAST(CAST(${value} AS INTERVAL SECOND) AS DECIMAL(19, 6)) * 1000000 AS BIGINT) AS STRING)`;
+  }
   switch (type) {
     case "float":
     case "double":
@@ -105,7 +119,7 @@ function leaf(value: string, type: string): string {
       // Every shorter way passes through the session's time zone.
       return `(((unix_date(CAST(${value} AS DATE)) * 24L + hour(${value})) * 60 + minute(${value})) * 60000000 + CAST(extract(SECOND FROM ${value}) * 1000000 AS BIGINT))`;
     case "variant":
-      return `to_json(${value})`;
+      return variantText(value);
     case "void":
       return NULL;
     default:
@@ -113,6 +127,24 @@ function leaf(value: string, type: string): string {
       stagedType(type);
       return value;
   }
+}
+
+/**
+ * A variant's types, a bar, and its JSON, which alone would not tell a date from a string. `schema_of_variant` merges
+ * the types of an array's elements, so objects and arrays are opened, a level at a time, until only leaves are left.
+ */
+function variantText(value: string): string {
+  const json = `to_json(${value}, map('timeZone', 'UTC'))`;
+  const opened = (part: string): string =>
+    `coalesce(try_cast(${part} AS ARRAY<VARIANT>), map_values(try_cast(${part} AS MAP<STRING, VARIANT>)))`;
+  const deeper = `named_struct('parts', flatten(transform(walk.parts, part -> coalesce(${opened("part")}, array(part)))),
+    'done', forall(walk.parts, part -> ${opened("part")} IS NULL))`;
+  const schema = `schema_of_variant(${value})`;
+  const mostLevels = `regexp_count(${json}, '[\\\\[{]')`;
+  const types = `aggregate(array_repeat(0, ${mostLevels}),
+    named_struct('parts', array(${value}), 'done', false), (walk, step) -> IF(walk.done, walk, ${deeper}),
+    walk -> array_join(transform(walk.parts, part -> concat(coalesce(schema_of_variant(part), ''), ';')), ''))`;
+  return `concat(IF(${schema} RLIKE 'BINARY|DATE|DOUBLE|FLOAT|TIME|UUID|VARIANT', ${types}, ''), '|', ${json})`;
 }
 
 /** The DuckDB type that reads a value's JSON. */
@@ -149,7 +181,7 @@ export function stagedValue(value: string, type: DataType): string {
     case "timestamp_ntz":
       return `make_timestamp(${value})`;
     case "variant":
-      return stagedVariantFromJson(value);
+      return stagedVariantFromJson(`${value}[instr(${value}, '|') + 1:]`, `split_part(${value}, '|', 1)`);
     default:
       return `${value}::${stagedType(type)}`;
   }

@@ -1,14 +1,11 @@
-import { AuditError } from "../../model/errors.js";
 import { type HistoryEntry, unreadEntry } from "../../model/history.js";
 import { jsonMembers } from "../../model/json-members.js";
-import { mapJsonStrings } from "../../model/json-text.js";
+import { storableEntry } from "../../model/storable-entry.js";
 import type { Commit } from "./actions.js";
 
 /** A value's JSON text, which keeps its numbers exact. */
 type Json = string | undefined;
 
-/** Well short of where Postgres refuses the JSON, which would fail every later poll. */
-const DEEPEST = 500;
 const LAST_INSTANT_MS = Date.parse("9999-12-31T23:59:59Z");
 
 /** Who, when and what, from a commit. `commitInfo` is optional and may hold any JSON, so nothing in it is required. */
@@ -48,17 +45,8 @@ export function operationOf(commit: Commit): { name: string | null; overwrites: 
 }
 
 function commitInfoOf({ commitInfoLine }: Commit): Json {
-  if (commitInfoLine === null) return undefined;
-  let depth = 0;
-  for (const [bracket] of mapJsonStrings(commitInfoLine, () => "0").matchAll(/[[\]{}]/g)) {
-    depth += "[{".includes(bracket) ? 1 : -1;
-    if (depth <= DEEPEST) continue;
-    throw new AuditError(
-      "corrupt",
-      `A commit's commitInfo is nested more than ${DEEPEST} deep, so it can't be stored. Find out what wrote it, and give the version up with "delta-audit skip".`,
-    );
-  }
-  return members(commitInfoLine).commitInfo;
+  const info = members(commitInfoLine ?? undefined).commitInfo;
+  return info && storableEntry(info);
 }
 
 function members(value: Json): Record<string, Json> {

@@ -1,16 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { type Field, sameName, type Schema } from "../../model/schema.js";
+import { AuditError } from "../../model/errors.js";
+import { sameName, type Schema } from "../../model/schema.js";
 import type { StagedRows } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import { literal } from "../../rows/sql-text.js";
-import type { DataFile, Metadata } from "./actions.js";
+import type { Metadata } from "./actions.js";
+import { copyWithoutAnnotations } from "./annotations.js";
 import type { DataFiles } from "./data-files.js";
 import type { FileRows } from "./file-diff.js";
 import { calendarOf } from "./legacy-calendar.js";
-import { columnsOf, fileList } from "./parquet-footer.js";
-import { partitionValue, readField } from "./physical-to-logical.js";
+import { largestPage } from "./page-sizes.js";
+import { columnsOf, fileList, type ParquetColumn, readFooters } from "./parquet-footer.js";
+import { partitionText, partitionValue } from "./partition-values.js";
+import { type FileReading, readField } from "./physical-to-logical.js";
 import { columnMappingMode, rowIdColumn } from "./table-metadata.js";
 
 /** Files that one `read_parquet` reads, and the rows to keep or drop from them. */
@@ -24,6 +28,7 @@ export interface ScanOptions {
   metadata: Metadata;
   schema: Schema;
   withRowIds: boolean;
+  writerTimeZone?: string;
 }
 
 const FILES_IN_A_SCAN = 2000;
@@ -39,10 +44,11 @@ export async function scan(
   const filling = new Map<string, Group>();
   const groups = new Set<Group>();
   for (const part of parts) {
-    const { footer } = files.localFile(part.file);
+    const { path, footer } = files.localFile(part.file);
     const filter = part.onlyDeletedBy ? "SEMI" : part.file.deletionVector ? "ANTI" : null;
     const positions = await positionsOf(files, part);
     if (footer.rows === 0 || (filter === "SEMI" && !positions?.some((byte) => byte !== 0))) continue;
+    workspace.expectValuesOf(await largestPage(path, footer));
     // A list of files is read with the first one's schema, so only files with the very same one go together.
     const kind = `${filter}${JSON.stringify(calendarOf(footer))}${footer.layout}`;
     let group = filling.get(kind);
@@ -54,7 +60,8 @@ export async function scan(
     if (positions) await appendPositions(group.positions, group.parts.length, positions);
     group.parts.push(part);
   }
-  const queries = [...groups].flatMap((group) => groupQuery(files, group, options));
+  const queries: string[] = [];
+  for (const group of groups) queries.push(await groupQuery(workspace, files, group, options));
   return { schema: options.schema, query: unionAll(queries) };
 }
 
@@ -89,12 +96,38 @@ async function appendPositions(path: string, fileIndex: number, bits: Uint8Array
   }
 }
 
-function groupQuery(files: DataFiles, { parts, filter, positions }: Group, options: ScanOptions): string[] {
+async function groupQuery(workspace: Workspace, files: DataFiles, group: Group, options: ScanOptions): Promise<string> {
+  const local = group.parts.map(({ file }) => files.localFile(file));
+  const paths = local.map(({ path, footer }) => footer.copy ?? path);
+  const footer = local[0]?.footer ?? noFooter();
+  const reading = { byFieldId: columnMappingMode(options.metadata) === "id", calendar: calendarOf(footer) };
+  const misleading = new Set<number>();
+  const query = selectFrom(paths, columnsOf(footer.layout), { ...reading, misleading }, group, options);
+  if (misleading.size === 0) return query;
+
+  const copies: string[] = [];
+  for (const path of paths) {
+    workspace.signal.throwIfAborted();
+    const copy = join(workspace.folder, `${randomUUID()}.parquet`);
+    await copyWithoutAnnotations(path, copy, (_, place) => misleading.has(place));
+    copies.push(copy);
+  }
+  const [bare = noFooter()] = (await readFooters(workspace, copies.slice(0, 1))).values();
+  return selectFrom(copies, columnsOf(bare.layout), reading, group, options);
+}
+
+function noFooter(): never {
+  throw new AuditError("internal", "A scan has no file. Please report this.");
+}
+
+function selectFrom(
+  paths: string[],
+  columns: ParquetColumn[],
+  reading: FileReading,
+  { parts, filter, positions }: Group,
+  options: ScanOptions,
+): string {
   const { metadata, schema } = options;
-  const local = parts.map(({ file }) => files.localFile(file));
-  if (!local[0]) return [];
-  const columns = columnsOf(local[0].footer.layout);
-  const reading = { byFieldId: columnMappingMode(metadata) === "id", calendar: calendarOf(local[0].footer) };
   const perFile = (value: (part: FileRows) => string): string => {
     const values = parts.map(value);
     return values.every((v) => v === values[0]) ? `(${values[0]})` : `[${values.join(", ")}][file_index::BIGINT + 1]`;
@@ -102,7 +135,9 @@ function groupQuery(files: DataFiles, { parts, filter, positions }: Group, optio
 
   const selected = schema.fields.map((field) =>
     metadata.partitionColumns.some((name) => sameName(name, field.name))
-      ? perFile(({ file }) => partitionValue(partitionText(file, field), field.declaredType ?? field.type))
+      ? perFile(({ file }) =>
+          partitionValue(partitionText(file, field), field.declaredType ?? field.type, options.writerTimeZone),
+        )
       : readField(field, columns, (index) => `t.p${index}`, reading),
   );
   const keptIds = columns.findIndex(({ name }) => name === rowIdColumn(metadata));
@@ -111,16 +146,9 @@ function groupQuery(files: DataFiles, { parts, filter, positions }: Group, optio
   const listed = `read_csv(${literal(positions)}, header = false, auto_detect = false, hive_partitioning = false,
     columns = {listed_file: 'UBIGINT', listed_row: 'BIGINT'})`;
   // The file's columns are renamed by position, so that one called `file_row_number` does not hide DuckDB's.
-  return [
-    `SELECT ${perFile(({ version }) => `${version}::BIGINT`)} AS version, 1::BIGINT AS n, (${rowId})::BIGINT AS row_id,
+  return `SELECT ${perFile(({ version }) => `${version}::BIGINT`)} AS version, 1::BIGINT AS n, (${rowId})::BIGINT AS row_id,
       ${selected.map((value, index) => `${value} AS c${index}`).join(", ")}
-    FROM read_parquet(${fileList(local.map(({ path }) => path))}, hive_partitioning = false)
+    FROM read_parquet(${fileList(paths)}, hive_partitioning = false)
       AS t(${columns.map((_, index) => `p${index}`).join(", ")})
-    ${filter ? `${filter} JOIN ${listed} ON listed_file = t.file_index AND listed_row = t.file_row_number` : ""}`,
-  ];
-}
-
-function partitionText({ partitionValues }: DataFile, field: Field): string | null | undefined {
-  const name = field.physicalName ?? field.name;
-  return Object.entries(partitionValues).find(([key]) => sameName(key, name))?.[1];
+    ${filter ? `${filter} JOIN ${listed} ON listed_file = t.file_index AND listed_row = t.file_row_number` : ""}`;
 }

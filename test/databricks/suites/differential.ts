@@ -12,9 +12,21 @@ const THOROUGH = Number(process.env.WAREHOUSE_SEEDS ?? 0);
 const SEEDS = THOROUGH ? Array.from({ length: THOROUGH }, (_, seed) => seed) : [2, 5];
 const STEPS = THOROUGH ? 18 : 9;
 // Spark holds a commit's own time against the table's retention, and that fixture's times grow old.
+// It does not read nanoseconds either, which the converted files hold.
 const FIXTURES = THOROUGH
-  ? FIXTURE_NAMES.filter((name) => !["in-commit-timestamps", "invalid-utf8", "shallow-clone"].includes(name))
-  : ["hostile-names", "odd-partitions", "padded-chars", "nested-field-dropped-and-added", "restored-across-widening"];
+  ? FIXTURE_NAMES.filter(
+      (name) =>
+        !["in-commit-timestamps", "invalid-utf8", "shallow-clone"].includes(name) && !name.startsWith("converted-from"),
+    )
+  : [
+      "hostile-names",
+      "odd-partitions",
+      "padded-chars",
+      "nested-field-dropped-and-added",
+      "restored-across-widening",
+      "intervals",
+      "variant-types",
+    ];
 
 export function differentialSuite() {
   const runs = SEEDS.map((seed) => ({

@@ -1,10 +1,13 @@
 -- The encoded values of a type that a given value can mean. Text is read as a person would type it.
 CREATE OR REPLACE FUNCTION archive.typed_values(given jsonb, type jsonb, was_float boolean) RETURNS jsonb[]
-LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET DateStyle = 'ISO, YMD' SET extra_float_digits = 1 AS $$
+LANGUAGE plpgsql STABLE SET TimeZone = 'UTC' SET DateStyle = 'ISO, YMD' SET IntervalStyle = 'sql_standard'
+SET extra_float_digits = 1 AS $$
 DECLARE
   kind text := coalesce(type ->> 'type', type #>> '{}');
   typed text := trim(given #>> '{}');
   single jsonb;
+  span interval;
+  seconds numeric;
 BEGIN
   IF given = 'null' OR kind = 'string' AND given ? '$base64' AND jsonb_typeof(given) = 'object' THEN
     RETURN ARRAY[given];
@@ -29,6 +32,16 @@ BEGIN
     IF typed !~ '^\d{4}[-/]' OR kind = 'date' AND typed::timestamp <> typed::date THEN RETURN '{}'; END IF;
     RETURN ARRAY[to_jsonb(CASE kind WHEN 'date' THEN typed::date::text WHEN 'timestamp' THEN archive.utc_text(typed::timestamptz)
       ELSE to_char(typed::timestamp, 'YYYY-MM-DD"T"HH24:MI:SS.US') END)];
+  ELSIF kind LIKE 'interval %' THEN
+    -- A bare number would be read as seconds, whatever the column counts in.
+    IF typed ~ '^[+-]?[\d.]+$' THEN typed := typed || ' ' || regexp_replace(kind, '.* ', ''); END IF;
+    span := trim(regexp_replace(typed, '^interval\s+''([^'']*)''\s+(?:year\s+to\s+month|day\s+to\s+\w+)?', '\1 ', 'i'))::interval;
+    seconds := extract(epoch FROM span - date_trunc('month', span));
+    IF kind ~ 'year|month' THEN
+      RETURN CASE WHEN seconds = 0 THEN ARRAY[to_jsonb(format('P%sY%sM', extract(year FROM span), extract(month FROM span)))] ELSE '{}' END;
+    END IF;
+    RETURN CASE WHEN date_trunc('month', span) = interval '0' THEN ARRAY[to_jsonb(format('P%sDT%sH%sM%sS',
+      div(seconds, 86400), div(seconds % 86400, 3600), div(seconds % 3600, 60), round(seconds % 60, 6)))] ELSE '{}' END;
   ELSIF kind = 'binary' THEN
     RETURN ARRAY[to_jsonb(replace(encode(decode(typed, 'base64'), 'base64'), E'\n', ''))];
   ELSIF kind = 'hashed' THEN

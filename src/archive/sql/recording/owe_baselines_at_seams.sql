@@ -11,7 +11,14 @@ BEGIN
       ON (earlier.table_id, earlier.generation, earlier.version) = (of_table, of_generation, later.version - 1)
     JOIN archive.batches a ON a.commit_id = earlier.id
     WHERE (later.table_id, later.generation) = (of_table, of_generation) AND later.version = ANY (versions)
-      AND b.is_complete AND a.after_schema <> b.before_schema
+      AND b.is_complete AND (a.after_schema <> b.before_schema OR CASE WHEN a.is_baseline THEN (
+        -- A version has one baseline at most, so one that was read in another writerTimeZone is made good in the next.
+        SELECT coalesce(l.detail ->> 'writerTimeZone', 'UTC') FROM archive.ledger l
+        WHERE l.table_id = of_table AND l.kind = 'settings' AND l.position < (
+          SELECT max(position) FROM archive.ledger
+          WHERE (table_id, generation, version, kind) = (of_table, of_generation, earlier.version, 'baseline'))
+        ORDER BY l.position DESC LIMIT 1
+      ) <> (SELECT coalesce(settings ->> 'writerTimeZone', 'UTC') FROM archive.tables WHERE id = of_table) END)
       AND NOT EXISTS (SELECT FROM archive.batches WHERE commit_id = later.id AND is_baseline)
     -- Only a baseline locks a captured commit, and it may be waiting for the ledger.
     FOR NO KEY UPDATE OF later SKIP LOCKED);

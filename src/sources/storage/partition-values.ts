@@ -1,0 +1,54 @@
+// Partition values, which the log holds as text.
+import { AuditError } from "../../model/errors.js";
+import { intervalCount } from "../../model/interval-values.js";
+import { type DataType, type Field, intervalUnit, sameName } from "../../model/schema.js";
+import { offsetSeconds } from "../../model/time-zones.js";
+import { literal } from "../../rows/sql-text.js";
+import { stagedNull, stagedType } from "../../rows/staged-types.js";
+import type { DataFile } from "./actions.js";
+import { charLength } from "./char-padding.js";
+
+export function partitionText({ partitionValues }: DataFile, field: Field): string | null | undefined {
+  const name = field.physicalName ?? field.name;
+  return Object.entries(partitionValues).find(([key]) => sameName(key, name))?.[1];
+}
+
+export function hasZone(timestamp: string): boolean {
+  return /:\d\d(\.\d+)? ?([+-]\d\d|Z|UTC|GMT)/i.test(timestamp);
+}
+
+/** A timestamp's milliseconds since 1970, if one with no zone is in UTC. */
+export function millisecondsOf(timestamp: string): number {
+  const iso = timestamp.replace(" ", "T");
+  return Date.parse(hasZone(iso) ? iso : iso.includes("T") ? `${iso}Z` : `${iso}T00:00Z`);
+}
+
+/** A partition value, as the protocol serializes it. An empty string is null. */
+export function partitionValue(text: string | null | undefined, type: DataType, writerTimeZone = "UTC"): string {
+  if (!text) return stagedNull(type);
+  const length = charLength(type);
+  if (length > 0) return partitionValue(text + " ".repeat(Math.max(0, length - Array.from(text).length)), "string");
+  if (type === "string") return literal(text.includes("\0") ? `\0${Buffer.from(text).toString("base64")}` : text);
+  if (type === "binary") return `encode(${literal(text)})`;
+  if (typeof type === "string" && intervalUnit(type)) return `'${intervalOf(text, type)}'::${stagedType(type)}`;
+  const value = literal(text.replace(/^\+/, ""));
+  if (type !== "timestamp") return `${value}::${stagedType(type)}`;
+  if (hasZone(text)) return `make_timestamp(epoch_us(${value}::TIMESTAMPTZ))`;
+  if (writerTimeZone === "UTC") return `${value}::TIMESTAMP`;
+  const wallClock = millisecondsOf(text);
+  if (Number.isNaN(wallClock)) throw unreadable(type);
+  return `(${value}::TIMESTAMP - to_seconds(${offsetSeconds(wallClock, writerTimeZone)}))`;
+}
+
+function intervalOf(text: string, type: string): bigint {
+  const count = intervalCount(text, type);
+  if (count === null) throw unreadable(type);
+  return count;
+}
+
+function unreadable(type: string): AuditError {
+  return new AuditError(
+    "unsupported",
+    `A partition value can't be read as ${type}. If the table's own engine reads it, read the table through a warehouse; else give the version up with "delta-audit skip".`,
+  );
+}
