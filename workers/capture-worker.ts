@@ -23,6 +23,7 @@ export class CaptureWorker {
     private readonly context: CaptureContext,
     private readonly settings: ServiceSettings,
     private readonly address: QueueAddress,
+    private readonly configHash: string,
   ) {
     this.complain = complainer(context.telemetry, "capture");
   }
@@ -83,6 +84,7 @@ export class CaptureWorker {
     const turnEnds = Date.now() + TURN_MS;
     const done = processJob(this.context, job, {
       service: this.address.prefix,
+      configHash: this.configHash,
       signal: deadline,
       mustYield: () => stop.aborted || Date.now() > turnEnds,
       isKiller: queued.stalledCounter >= KILLER_AFTER_STALLS,

@@ -18,6 +18,7 @@ export interface JobOutcome {
 
 export interface JobOptions {
   service: string;
+  configHash: string;
   signal: AbortSignal;
   /** Asked between transactions. What is left goes back to the queue. */
   mustYield: () => boolean;
@@ -32,7 +33,7 @@ const KILLER =
 export async function runJob(context: CaptureContext, job: Job, options: JobOptions): Promise<JobOutcome | null> {
   const { database } = context;
   const table = await tableById(database, job.tableId);
-  if (table?.generation !== job.generation || !(await isWatched(database, options.service, table.id))) return null;
+  if (table?.generation !== job.generation || !(await isWatched(database, options, table.id))) return null;
   const commits = job.kind === "baseline" ? [] : await dueCommits(context, table, job);
   if (options.isKiller) {
     const error = new AuditError("limit", KILLER);

@@ -1,21 +1,18 @@
 // The scheduler role. It keeps nothing that matters in memory, so any number can run, and any can be killed.
-import { createHash } from "node:crypto";
 import { type Lease, leaseDueWatches, type LeaseOutcome, releaseLease, renewLease } from "../archive/service/leases.js";
-import { confirmConfig, hasOtherConfig, saveConfig, type Watch, watchedSchedules } from "../archive/service/watches.js";
-import { type CaptureContext, withTimeout } from "../capture/context.js";
-import { POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
+import { type Watch, watchedSchedules } from "../archive/service/watches.js";
+import type { CaptureContext } from "../capture/context.js";
 import { retryDelaySeconds } from "../capture/retry-policy.js";
 import { toAuditError } from "../model/errors.js";
 import type { Settings, VerifySettings } from "../model/settings.js";
 import type { LogFields } from "../model/telemetry.js";
 import { Cron } from "./cron.js";
 import { complainer, Loop } from "./loop.js";
+import { Membership } from "./membership.js";
 import type { CaptureQueue } from "./queue.js";
 import { Reconciler } from "./reconciler.js";
 import { expandPattern, pollTable } from "./tasks.js";
-import { refreshWatches } from "./watch-list.js";
 
-const CONFIRM_CONFIG_SECONDS = 15;
 /** While there is a backlog, the queue is topped up this often, unless reading the backlog is slow. */
 const TOP_UP_SECONDS = 0.5;
 
@@ -28,7 +25,7 @@ export class Scheduler {
   private readonly cron = new Cron(() => this.leasing.wake());
   private readonly running = new Map<Lease, Promise<void>>();
   private readonly complain: (error: unknown) => void;
-  private hasSavedConfig = false;
+  private readonly membership: Membership;
 
   constructor(
     private readonly context: CaptureContext,
@@ -38,6 +35,7 @@ export class Scheduler {
   ) {
     this.service = settings.service.queuePrefix;
     this.complain = complainer(context.telemetry, "schedule");
+    this.membership = new Membership(context, settings, () => queue.ping());
   }
 
   /** Ends once `stop` is aborted and its polls have ended. A poll that is cut short stays due. */
@@ -46,48 +44,35 @@ export class Scheduler {
     const { reconcileIntervalSeconds } = this.settings.service;
     const reconciler = new Reconciler(database, this.queue, this.service);
     const reconcile = async (): Promise<number> => {
-      if (!this.hasSavedConfig) return TOP_UP_SECONDS;
+      if (!this.membership.hasJoined) return TOP_UP_SECONDS;
       const started = performance.now();
       if ((await reconciler.reconcile()) === 0) return reconcileIntervalSeconds;
       return Math.min(reconcileIntervalSeconds, Math.max(TOP_UP_SECONDS, (performance.now() - started) / 100));
     };
     await this.queue.connecting();
     await Promise.all([
-      new Loop().run(stop, () => this.followConfig(stop), this.complain),
+      new Loop().run(stop, () => this.stayInService(stop), this.complain),
       this.leasing.run(stop, () => this.startDueWork(stop), this.complain),
       this.reconciling.run(stop, reconcile, complainer(telemetry, "reconcile")),
     ]);
     this.cron.follow([]);
     await Promise.all(this.running.values());
+    await this.membership.leave().catch(this.complain);
   }
 
-  // The scheduler that started last decides the config, so old and new replicas don't undo each other in a roll-out.
-  private async followConfig(stop: AbortSignal): Promise<number> {
-    const { database, telemetry } = this.context;
-    const config = { tables: this.settings.tables, verify: this.settings.verify };
-    const hash = createHash("sha256").update(JSON.stringify(config)).digest("hex");
-    // One that is not ready may be a roll-out that fails, so it leaves a running scheduler's config alone.
-    if (!this.hasSavedConfig && (await hasOtherConfig(database, this.service, hash))) await this.queue.ping();
-    if (!this.hasSavedConfig || !(await confirmConfig(database, this.service, hash))) {
-      await withTimeout(stop, POLL_TIMEOUT_SECONDS, (signal) =>
-        database.transaction(async (transaction) => {
-          await saveConfig(transaction, this.service, hash, config);
-          await refreshWatches(transaction, this.service, telemetry);
-        }, signal),
-      );
-      this.hasSavedConfig = true;
-      this.leasing.wake();
-    }
-    this.cron.follow(await watchedSchedules(database, this.service));
-    return CONFIRM_CONFIG_SECONDS;
+  private async stayInService(stop: AbortSignal): Promise<number> {
+    if (await this.membership.renew(stop)) this.leasing.wake();
+    this.cron.follow(await watchedSchedules(this.context.database, this.service));
+    return this.membership.renewEverySeconds;
   }
 
   private async startDueWork(stop: AbortSignal): Promise<number> {
-    if (!this.hasSavedConfig) return 1;
+    if (!this.membership.hasJoined) return 1;
+    const own = { service: this.service, configHash: this.membership.registration.config.hash };
     const { pollConcurrency, jobLockSeconds } = this.settings.service;
     const start = async (kinds: Watch["kind"][], limit: number, onlyStorage = false): Promise<number> => {
       if (limit <= 0) return 0;
-      const request = { service: this.service, kinds, onlyStorage, now: new Date(), seconds: jobLockSeconds, limit };
+      const request = { ...own, kinds, onlyStorage, now: new Date(), seconds: jobLockSeconds, limit };
       const leases = await leaseDueWatches(this.context.database, request);
       for (const lease of leases) this.running.set(lease, this.hold(lease, stop));
       return leases.length;

@@ -4,7 +4,8 @@ import type { RecordedGap } from "../archive/recording/history.js";
 import { type Lease, recordEnrolment } from "../archive/service/leases.js";
 import { recordCoverage, endStrayCoverage } from "../archive/recording/coverage.js";
 import { endBackOff, findTable, recordPoll } from "../archive/recording/tables.js";
-import { lockWatches, saveMatches, yieldToRival } from "../archive/service/watches.js";
+import { lockService } from "../archive/service/schedulers.js";
+import { saveMatches, yieldToRival } from "../archive/service/watches.js";
 import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { enrol } from "../capture/enrol.js";
 import { discover } from "../capture/entries.js";
@@ -26,7 +27,7 @@ export async function pollTable(
   if (rival !== null) {
     throw new AuditError(
       "usage",
-      `The service with the queuePrefix "${rival}" archives this table with other settings, such as its key or masks. Take the table out of one config, or give it the same settings in both.`,
+      `The service with the queuePrefix "${rival}" archives this table with other settings, such as its key. Take the table out of one config, or give it the same settings in both.`,
     );
   }
   const table = await enrol(context, lease.settings, signal, lease.isEnrolled).catch(async (thrown: unknown) => {
@@ -64,15 +65,15 @@ export async function expandPattern(
   const matches = await discover(context, lease.settings, signal);
   await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) =>
     context.database.transaction(async (transaction) => {
-      await lockWatches(transaction, lease.service);
-      await saveMatches(transaction, lease.service, lease.name, matches);
+      await lockService(transaction, lease.service);
+      await saveMatches(transaction, lease.service, lease, matches);
       await refreshWatches(transaction, lease.service, context.telemetry);
     }, timed),
   );
   if (matches.some(({ skipped }) => !skipped)) return;
   throw new AuditError(
     "not_found",
-    `${lease.name} matches no table. Check its spelling and exclusions, the mount and the grants, or take it out of the config.`,
+    `${lease.settings.location} matches no table. Check its spelling and exclusions, the mount and the grants, or take it out of the config.`,
   );
 }
 

@@ -1,48 +1,46 @@
-// From a service's config, and what its patterns last matched, to the list of what it watches.
+// From what a service's running schedulers list to what it watches, and to the record of what it no longer does.
 import type { Transaction } from "../archive/database/database.js";
 import { recordUnwatched, type Unwatched, VANISHED } from "../archive/recording/coverage.js";
-import { lockWatches, replaceWatches, type Watch } from "../archive/service/watches.js";
-import { resolveEntries } from "../capture/entries.js";
+import { runningConfigs } from "../archive/service/schedulers.js";
+import { archivedLocations, replaceWatches, storedWatches, type Watch } from "../archive/service/watches.js";
+import { withAllMasks } from "../capture/entries.js";
 import { matchesPattern } from "../model/patterns.js";
-import { isPattern, locationKey, type TableSettings } from "../model/settings.js";
+import { locationKey, type TableSettings } from "../model/settings.js";
 import type { Telemetry } from "../model/telemetry.js";
 import { nextTimes } from "./cron.js";
+import { type ListedPattern, listingOf } from "./listing.js";
 
 export const LEFT_THE_CONFIG = "It is no longer in the config.";
 
+/** The caller holds the service's lock. */
 export async function refreshWatches(transaction: Transaction, service: string, telemetry: Telemetry): Promise<void> {
-  const { config, watches: stored } = await lockWatches(transaction, service);
-  const patterns = config.tables.filter(isPattern);
-  const matches = new Map(stored.filter(({ kind }) => kind === "pattern").map((watch) => [watch.name, watch.matches]));
-  const { tables, skipped, failures } = resolveEntries(config.tables, ({ location }) => matches.get(location) ?? null);
+  const configs = await runningConfigs(transaction, service);
+  if (configs.length === 0) return;
+  const stored = await storedWatches(transaction, service);
+  const archived = configs.length > 1 ? await archivedLocations(transaction) : new Map<string, string>();
+  const { tables, patterns, others, skipped } = listingOf(service, configs, stored, archived);
 
-  const watches: Watch[] = [
-    ...tables.map((settings) => ({ kind: "table" as const, name: settings.name, settings })),
-    ...patterns.map((settings) => ({ kind: "pattern" as const, name: settings.location, settings })),
-    ...failures.map(({ settings, error }) => ({
-      kind: "conflict" as const,
-      name: settings.location,
-      settings,
-      error: error.message,
-    })),
-    ...(config.verify ? [{ kind: "verify" as const, name: service, settings: config.verify }] : []),
-  ];
+  const watches = [...tables, ...patterns, ...others];
+  const names = new Set(tables.map(({ name }) => name.toLowerCase()));
+  const locations = new Set(tables.map(({ settings }) => locationKey(settings)));
   const unwatched = new Map<string, Unwatched>(
     skipped.map(({ settings: { name, location }, reason }) => [
       name.toLowerCase(),
       { name, location, state: "skipped", reason, wasOurs: false },
     ]),
   );
-  const names = new Set(tables.map(({ name }) => name.toLowerCase()));
-  const locations = new Set(tables.map(locationKey));
   for (const watch of stored) {
     if (watch.kind !== "table" || names.has(watch.name.toLowerCase())) continue;
     const { name, settings } = watch;
     const exclusion = unwatched.get(name.toLowerCase());
     const covering = exclusion || locations.has(locationKey(settings)) ? [] : patterns.filter(covers(settings));
     // A table that has vanished with versions pending stays, so that its failing polls raise the alarm.
-    if (covering.some(({ location }) => watch.hasPending || !matches.get(location))) {
-      watches.push({ kind: "table", name, settings });
+    if (covering.some(({ matches }) => watch.hasPending || !matches)) {
+      const masked = withAllMasks(
+        settings,
+        covering.map((pattern) => pattern.settings),
+      );
+      watches.push({ kind: "table", name, settings: masked, listedBy: covering.flatMap(({ listedBy }) => listedBy) });
       continue;
     }
     const reason = exclusion?.reason ?? (covering.length > 0 ? VANISHED : LEFT_THE_CONFIG);
@@ -58,6 +56,6 @@ export async function refreshWatches(transaction: Transaction, service: string, 
   await recordUnwatched(transaction, [...unwatched.values()]);
 }
 
-function covers(table: TableSettings): (pattern: TableSettings) => boolean {
-  return (pattern) => matchesPattern(locationKey(pattern), locationKey(table));
+function covers(table: TableSettings): (pattern: ListedPattern) => boolean {
+  return ({ settings }) => matchesPattern(locationKey(settings), locationKey(table));
 }

@@ -80,14 +80,14 @@ test("a table that can't be enrolled, and a baseline that can't be taken, show i
   expect((await damaged.status()).last_error).toEqual(saying("snapshot: never"));
 });
 
-test("neither a scheduler that is not ready nor a second service lifts a running one's masks", async () => {
+test("neither a scheduler that is not ready nor a second service changes a running one's key", async () => {
   const d = await deploy();
   const t = d.table("masked", "plain", 0, { mask: { v: "redact" } });
   d.configure(t.entry);
   d.serve();
   await archived(t, 0);
 
-  d.configure({ ...t.entry, mask: {} });
+  d.configure({ ...t.entry, key: undefined });
   const unready = serve(d.config, { ...d.env, REDIS_URL: `${d.env.REDIS_URL}/99` }, "scheduler");
   await until("it has tried", async () => unready.logs.some(({ msg }) => msg.includes("out of range")));
   const rivalConfig = join(d.folder, "rival.json");
@@ -111,6 +111,9 @@ test("a table that is dropped, leaves the config or is pointed elsewhere is repo
   // The old replica runs on, as in a roll-out.
   d.configure(dropped.entry, { ...repointed.entry, path: other.table.path });
   const next = d.serve();
+  await metricIs(next, `poll_failing{table="${other.table.path}"}`, 1);
+  expect(await coverage(leaving)).toEqual(["watched"]);
+  expect(await old.stop()).toBe(0);
   await becomes(leaving, "removed");
   expect(await until("the drop is seen", async () => (await dropped.status()).last_error)).toEqual(saying("dropped"));
   expect(await until("the move is seen", async () => (await repointed.status()).last_error)).toEqual(
@@ -120,7 +123,6 @@ test("a table that is dropped, leaves the config or is pointed elsewhere is repo
     'delta_audit_poll_failing{table="dropped"}': 1,
     'delta_audit_poll_failing{table="repointed"}': 1,
   });
-  expect(await old.stop()).toBe(0);
   expect(await coverage(leaving)).toEqual(["watched", "removed"]);
   for (const t of [dropped, leaving, repointed]) await expectPlainOnce(t);
 

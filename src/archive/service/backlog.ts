@@ -59,7 +59,16 @@ export async function dueJobs(database: Queryable, service: string, perTable: nu
   );
 }
 
-export async function isWatched(database: Queryable, service: string, tableId: number): Promise<boolean> {
-  const sql = "SELECT FROM archive.watches WHERE (service, table_id) = ($1, $2)";
-  return (await database.query(sql, [service, tableId])).length > 0;
+/**
+ * Whether the table is watched, and is this worker's to capture. One whose config a running scheduler shares keeps to
+ * that config's tables, as the others may need other credentials or mounts.
+ */
+export async function isWatched(
+  database: Queryable,
+  { service, configHash }: { service: string; configHash: string },
+  tableId: number,
+): Promise<boolean> {
+  const sql = `SELECT FROM archive.watches WHERE (service, table_id) = ($1, $2)
+    AND ($3 = ANY (listed_by) OR NOT EXISTS (SELECT FROM archive.schedulers WHERE (service, config_hash) = ($1, $3)))`;
+  return (await database.query(sql, [service, tableId, configHash])).length > 0;
 }

@@ -8,6 +8,8 @@ export type Lease = Watch & { service: string; holder: string; failures: number;
 
 export interface LeaseRequest {
   service: string;
+  /** Only what this config lists is leased: another may need other credentials or mounts. */
+  configHash: string;
   kinds: Watch["kind"][];
   onlyStorage: boolean;
   /** The scheduler's clock, which its cron follows too. */
@@ -22,7 +24,7 @@ export async function leaseDueWatches(database: Queryable, request: LeaseRequest
     `WITH due AS (
        SELECT service, kind, name, settings, failures, table_id IS NOT NULL AS "isEnrolled" FROM archive.watches w
        WHERE service = $1 AND kind = ANY ($2) AND (NOT $3 OR settings ->> 'via' = 'storage')
-         AND coalesce(retry_at, due_at) <= $4
+         AND $8 = ANY (listed_by) AND coalesce(retry_at, due_at) <= $4
          AND NOT EXISTS (SELECT FROM archive.leases WHERE (kind, name) = (w.kind, lower(w.name)) AND expires_at > now())
        ORDER BY coalesce(retry_at, due_at) LIMIT $6 FOR NO KEY UPDATE SKIP LOCKED),
      leased AS (
@@ -30,7 +32,16 @@ export async function leaseDueWatches(database: Queryable, request: LeaseRequest
        ON CONFLICT (kind, name) DO UPDATE SET holder = $7, expires_at = excluded.expires_at WHERE l.expires_at <= now()
        RETURNING *)
      SELECT due.*, holder FROM due JOIN leased ON (leased.kind, leased.name) = (due.kind, lower(due.name))`,
-    [request.service, request.kinds, request.onlyStorage, request.now, request.seconds, request.limit, randomUUID()],
+    [
+      request.service,
+      request.kinds,
+      request.onlyStorage,
+      request.now,
+      request.seconds,
+      request.limit,
+      randomUUID(),
+      request.configHash,
+    ],
   );
 }
 

@@ -7,6 +7,7 @@ import { Registry } from "prom-client";
 import { CaptureWorker } from "../../../workers/capture-worker.js";
 import { type Database, openDatabase } from "../../archive/database/database.js";
 import { assertMigrated, migrate } from "../../archive/database/migrate.js";
+import { serviceConfig } from "../../archive/service/schedulers.js";
 import { readEnvironment } from "../../config/environment.js";
 import { loadConfig } from "../../config/load.js";
 import { AuditError, toAuditError } from "../../model/errors.js";
@@ -77,7 +78,7 @@ export async function run({ config, role, dataDir }: Invocation & { config: stri
     telemetry.log("info", "Started.");
     await Promise.all([
       schedules && new Scheduler(context, settings, queue, verify).run(stop),
-      works && new CaptureWorker(context, service, address).run(stop, deadline.signal),
+      works && new CaptureWorker(context, service, address, serviceConfig(settings).hash).run(stop, deadline.signal),
     ]);
   }).finally(() => database.close());
 

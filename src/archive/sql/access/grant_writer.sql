@@ -20,7 +20,7 @@ BEGIN
     GRANT UPDATE (error, error_kind, attempts, retry_at, owes_baseline, fingerprint, committed_at, operation, user_name,
       user_id, job_id, run_id, notebook_id, cluster_id, statement_id, user_metadata, parameters, metrics, raw, renamed,
       weight) ON archive.commits TO %1$I;
-    GRANT INSERT, UPDATE, DELETE ON archive.services, archive.watches, archive.leases TO %1$I
+    GRANT INSERT, UPDATE, DELETE ON archive.services, archive.schedulers, archive.watches, archive.leases TO %1$I
   $grants$, role);
 
   PERFORM archive.grant_columns(role, 'INSERT', 'archive.changes', '{sealed_hash}');

@@ -1,0 +1,98 @@
+// One scheduler's place among those of its service. Whenever one comes or goes, the list of watches follows.
+import { randomUUID } from "node:crypto";
+import type { Transaction } from "../archive/database/database.js";
+import {
+  deregister,
+  hasOtherConfig,
+  lockService,
+  register,
+  type Registration,
+  removePeers,
+  renewRegistration,
+  serviceConfig,
+} from "../archive/service/schedulers.js";
+import { type CaptureContext, withTimeout } from "../capture/context.js";
+import { POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
+import type { Settings } from "../model/settings.js";
+import { refreshWatches } from "./watch-list.js";
+
+const LONGEST_RENEWAL_SECONDS = 5;
+/** A scheduler that can't say goodbye in this time leaves by its silence. */
+const LEAVE_SECONDS = 5;
+
+const SHARED_PREFIX =
+  "A scheduler with another config has this queuePrefix, as in a roll-out. The tables of both are watched while both run. Give separate services separate prefixes.";
+
+export class Membership {
+  readonly registration: Registration;
+  readonly renewEverySeconds: number;
+  private startedAt: Date | null = null;
+  private renewedAt = 0;
+  private isPatientUntil = 0;
+
+  constructor(
+    private readonly context: Pick<CaptureContext, "database" | "telemetry">,
+    settings: Settings,
+    private readonly assertReady: () => Promise<void>,
+  ) {
+    const { queuePrefix: service, jobLockSeconds: seconds } = settings.service;
+    this.registration = { id: randomUUID(), service, config: serviceConfig(settings), seconds };
+    this.renewEverySeconds = Math.min(LONGEST_RENEWAL_SECONDS, seconds / 4);
+  }
+
+  get hasJoined(): boolean {
+    return this.startedAt !== null;
+  }
+
+  /** Joins the service, or stays in it. Returns whether the watches may have changed. */
+  async renew(stop: AbortSignal): Promise<boolean> {
+    if (!this.hasJoined) return this.join(stop).then(() => true);
+    const renewed = await renewRegistration(this.context.database, this.registration);
+    // What kept this one from Postgres may have kept the others too, so they get their time again.
+    const [now, lifetime] = [performance.now(), this.registration.seconds * 1000];
+    if (now - this.renewedAt > lifetime / 2) this.isPatientUntil = now + lifetime;
+    this.renewedAt = now;
+    const buriesPeers = renewed?.hasSilentPeer === true && now >= this.isPatientUntil;
+    if (renewed && !buriesPeers) return false;
+    await this.change(stop, POLL_TIMEOUT_SECONDS, async (transaction) => {
+      if (buriesPeers) await removePeers(transaction, this.registration, "silent");
+      else await register(transaction, this.registration, this.startedAt);
+    });
+    return true;
+  }
+
+  /** The last one to leave changes no watch: a service that is stopped still lists its tables. */
+  async leave(): Promise<void> {
+    if (!this.hasJoined) return;
+    await this.change(new AbortController().signal, LEAVE_SECONDS, (transaction) =>
+      deregister(transaction, this.registration),
+    );
+  }
+
+  private async join(stop: AbortSignal): Promise<void> {
+    const { database, telemetry } = this.context;
+    // An embedded archive takes one process at a time.
+    const isShared = !database.isEmbedded && (await hasOtherConfig(database, this.registration));
+    // One that is not ready may be a roll-out that fails, so it leaves a running scheduler's settings alone.
+    if (isShared) await this.assertReady();
+    this.startedAt = await this.change(stop, POLL_TIMEOUT_SECONDS, async (transaction) => {
+      await removePeers(transaction, this.registration, database.isEmbedded ? "all" : "silent");
+      return register(transaction, this.registration, null);
+    });
+    this.renewedAt = performance.now();
+    if (isShared) telemetry.log("warn", SHARED_PREFIX);
+  }
+
+  private change<T>(stop: AbortSignal, seconds: number, work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    const { database, telemetry } = this.context;
+    const { service } = this.registration;
+    return withTimeout(stop, seconds, (signal) =>
+      database.transaction(async (transaction) => {
+        await lockService(transaction, service);
+        const result = await work(transaction);
+        await refreshWatches(transaction, service, telemetry);
+        return result;
+      }, signal),
+    );
+  }
+}
