@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { mkdir, realpath, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { PGlite, type Transaction as PGliteTransaction, types } from "@electric-sql/pglite";
 import { AuditError, messageOf } from "../../model/errors.js";
 import { COPY_HEADER, COPY_TRAILER, type Database, fromPostgres, type Transaction } from "./database.js";
 import { lockDirectory } from "./directory-lock.js";
+import { durably, syncFolder, syncTree } from "./embedded-disk.js";
 
 // V8 would recompile most of Postgres as it starts, which takes more time than a short command. Hot code still is.
 setFlagsFromString("--wasm-tiering-budget=500000000");
@@ -14,7 +15,7 @@ const BLOB_BYTES = 32 * 2 ** 20;
 
 const parsers = { [types.INT8]: Number };
 
-/** PGlite, in this process. It does not fsync, so it is for trying out and for small jobs. */
+/** PGlite, in this process. It takes one process at a time, so it is for trying out and for small jobs. */
 export async function openEmbedded(dataDir: string, create: boolean): Promise<Database> {
   const cluster = join(dataDir, "postgres");
   if (!create && !existsSync(cluster)) {
@@ -23,13 +24,13 @@ export async function openEmbedded(dataDir: string, create: boolean): Promise<Da
       `There is no archive in ${dataDir}. Run "delta-audit sync" first, or point --data-dir or DATABASE_URL at one.`,
     );
   }
-  await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+  const firstMade = await mkdir(dataDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
     throw new AuditError("archive", `${messageOf(error)}. Point --data-dir at a folder that you may write to.`);
   });
   const unlock = await lockDirectory(await realpath(dataDir));
   try {
-    if (!existsSync(cluster)) await createCluster(cluster);
-    return databaseOn(await PGlite.create(cluster, { parsers }), unlock);
+    if (!existsSync(cluster)) await createCluster(cluster, firstMade ?? cluster);
+    return databaseOn(await PGlite.create({ ...durably(cluster), parsers }), unlock);
   } catch (error) {
     unlock();
     throw new AuditError(
@@ -40,11 +41,16 @@ export async function openEmbedded(dataDir: string, create: boolean): Promise<Da
 }
 
 // Made aside and then renamed, so that an interrupted first run leaves no half-made archive.
-async function createCluster(cluster: string): Promise<void> {
+async function createCluster(cluster: string, firstMade: string): Promise<void> {
   const draft = `${cluster}.new`;
   await rm(draft, { recursive: true, force: true });
   await (await PGlite.create(draft)).close();
+  await syncTree(draft);
   await rename(draft, cluster);
+  // A new name is on disk once the folder that holds it is.
+  for (let made = cluster; made.length >= firstMade.length && made !== dirname(made); made = dirname(made)) {
+    await syncFolder(dirname(made));
+  }
 }
 
 async function translated<T>(operation: Promise<T>): Promise<T> {

@@ -99,8 +99,7 @@ export function openPostgres(
       signal?.addEventListener("abort", abandon);
       let committed = false;
       try {
-        // The ledger reads its head after taking a lock, which a stricter default isolation would hide from it.
-        await transaction.script("BEGIN ISOLATION LEVEL READ COMMITTED");
+        await begin(transaction);
         const result = await work(transaction);
         await transaction.script("COMMIT");
         committed = true;
@@ -119,6 +118,15 @@ export function openPostgres(
 
     close: async () => void (await Promise.all([pool.end(), lookout.end()])),
   };
+}
+
+async function begin(transaction: Transaction): Promise<void> {
+  // The ledger reads its head after taking a lock, which a stricter default isolation would hide from it.
+  const [server] = await transaction.script<{ synchronous_commit: string }>(
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SHOW synchronous_commit",
+  );
+  // What a command reports, such as that a table is safe to vacuum, must outlast a crash.
+  if (server?.synchronous_commit === "off") await transaction.script("SET LOCAL synchronous_commit = on");
 }
 
 // A server that is busy with copied rows would see the closed connection only when it has finished with them.
