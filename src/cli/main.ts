@@ -7,11 +7,18 @@ import { defineArchiving } from "./archiving.js";
 import { EXIT, exitCodeOf } from "./exit-codes.js";
 import { defineProof } from "./proof.js";
 import { defineQuestions } from "./questions.js";
+import { StandardStream } from "./standard-streams.js";
 import { type Dispatch, interruption } from "./dispatch.js";
 
 const { version, description } = JSON.parse(
   readFileSync(new URL("../../../package.json", import.meta.url), "utf8"),
 ) as { version: string; description: string };
+
+const [stdout, stderr] = [new StandardStream("stdout"), new StandardStream("stderr")];
+
+function complain(message: string): void {
+  process.stderr.write(`error: ${plain(message)}\n`);
+}
 
 async function main(): Promise<number> {
   let exitCode: number = EXIT.done;
@@ -35,18 +42,20 @@ async function main(): Promise<number> {
     return exitCode;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;
-    // The reader has all that it wants, as `head` does.
-    if (codeOf(thrown) === "EPIPE") return EXIT.done;
+    // The reader has all that it wants, as `head` does. But a check that was cut short has not passed.
+    if (codeOf(thrown) === "EPIPE") return program.args[0] === "check" ? EXIT.failed : EXIT.done;
+    // It is reported below, with any that no command saw.
+    if (thrown === stdout.cause || thrown === stderr.cause) return EXIT.failed;
     const error = toAuditError(thrown);
-    process.stderr.write(
-      `error: ${interruption.signal.aborted ? "Interrupted. Nothing partial was stored." : plain(error.message)}\n`,
-    );
+    complain(interruption.signal.aborted ? "Interrupted. Nothing partial was stored." : error.message);
     return exitCodeOf([error]);
   }
 }
 
-// A failed write is seen by the code that made it.
-process.stdout.on("error", () => undefined);
 const exitCode = await main();
-// Exit once the output is out, though a driver may still hold a socket open.
-process.stdout.write("", () => process.stderr.write("", () => process.exit(exitCode)));
+const lostOutput = await stdout.flush();
+if (lostOutput) complain(lostOutput.message);
+// Notes say what an answer may lack, so losing them is a failure too.
+const lostNotes = await stderr.flush();
+// A driver may still hold a socket open.
+process.exit((lostOutput ?? lostNotes) && exitCode !== EXIT.usage ? EXIT.failed : exitCode);

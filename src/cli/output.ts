@@ -6,7 +6,7 @@ import { reading } from "../archive/database/cursor.js";
 import type { Transaction } from "../archive/database/database.js";
 import { assertMigrated } from "../archive/database/migrate.js";
 import { readEnvironment } from "../config/environment.js";
-import { AuditError, codeOf } from "../model/errors.js";
+import { AuditError } from "../model/errors.js";
 import type { Workspace } from "../model/workspace.js";
 import { writeChangeDiff } from "../report/change-diff.js";
 import { type Format, type Pages, writeListing } from "../report/listing.js";
@@ -60,12 +60,7 @@ export class Output {
   }
 
   async text(writeRows: (out: Writable, paint: Paint) => Promise<number>): Promise<number> {
-    if (this.file === undefined) {
-      return writeRows(process.stdout, painterFor(process.stdout, process.env)).catch((error: unknown) => {
-        if (codeOf(error) !== "ENOSPC") throw error;
-        throw new AuditError("limit", "The disk that the output goes to is full. Free space there, and ask again.");
-      });
-    }
+    if (this.file === undefined) return writeRows(process.stdout, painterFor(process.stdout, process.env));
     return this.announce(await writeTextFile(this.file, (out) => writeRows(out, (_, text) => text)));
   }
 

@@ -4,6 +4,7 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, type Registry } from 
 import { ERROR_KINDS } from "../model/errors.js";
 import type { LogLevel, Telemetry } from "../model/telemetry.js";
 
+const UNWRITTEN_LOG_BYTES = 16 * 2 ** 20;
 const OPERATIONS = { inserted: "insert", updated: "update", deleted: "delete", snapshot: "snapshot" } as const;
 
 export function serviceTelemetry(
@@ -11,9 +12,13 @@ export function serviceTelemetry(
   about: { version: string; role: string },
   level: LogLevel,
 ): Telemetry {
+  // A log that can't be written must not stop the archiving. Its lines wait, up to a bound, and the failure is counted.
+  const stderr = destination({ fd: 2, sync: true, maxLength: UNWRITTEN_LOG_BYTES }).on("error", () =>
+    errors.inc({ kind: "limit" }),
+  );
   const logger = pino(
     { level, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
-    destination({ fd: 2, sync: true }),
+    stderr,
   ).child({ role: about.role });
 
   const registers = [registry];
