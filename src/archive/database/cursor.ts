@@ -1,3 +1,4 @@
+import { AuditError } from "../../model/errors.js";
 import type { Database, TextRows, Transaction } from "./database.js";
 
 const PAGE_BYTES = 4 * 2 ** 20;
@@ -19,6 +20,28 @@ export function reading<T>(
     );
     return work(transaction);
   }, signal);
+}
+
+/**
+ * The rows of someone else's statement, which can leave nothing behind. READ ONLY is not enough: it lets through
+ * `EXPLAIN ANALYZE CREATE TABLE … AS`, large objects and notifications, so all is rolled back. And what no rollback
+ * undoes, such as `lo_export` or a replication slot, takes a superuser, who is a mere reader of everything here.
+ */
+export async function* withoutWriting(
+  transaction: Transaction,
+  ask: () => AsyncIterable<TextRows> | Promise<TextRows>[],
+): AsyncGenerator<TextRows> {
+  await transaction.script(
+    `SAVEPOINT unwritten;
+     SELECT set_config('role', 'pg_read_all_data', true) WHERE current_setting('is_superuser')::boolean`,
+  );
+  for await (const page of ask()) {
+    const written = await transaction.query("SELECT WHERE pg_current_xact_id_if_assigned() IS NOT NULL");
+    if (written.length > 0)
+      throw new AuditError("permission", "The query writes, and sql is read-only. Nothing was kept.");
+    yield page;
+  }
+  await transaction.script("ROLLBACK TO SAVEPOINT unwritten");
 }
 
 /** A query's rows in pages of bounded size. There is always a first page, which names the columns. */

@@ -1,4 +1,4 @@
-import { pagesOf } from "../../archive/database/cursor.js";
+import { pagesOf, withoutWriting } from "../../archive/database/cursor.js";
 import { PostgresError } from "../../archive/database/database.js";
 import { AuditError } from "../../model/errors.js";
 import type { Invocation } from "../dispatch.js";
@@ -21,8 +21,9 @@ export async function run(invocation: Invocation<[query: string]> & OutputFlags)
   const output = new Output(invocation);
   await output.read(invocation, async (transaction) => {
     try {
-      const pages = streams ? pagesOf(transaction, query) : [await transaction.queryText(query)];
-      await output.listing(pages);
+      await output.listing(
+        withoutWriting(transaction, () => (streams ? pagesOf(transaction, query) : [transaction.queryText(query)])),
+      );
     } catch (error) {
       if (!(error instanceof PostgresError) || error.sqlState.startsWith("DA")) throw error;
       throw new AuditError(

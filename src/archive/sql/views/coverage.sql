@@ -5,4 +5,6 @@ SELECT v.name AS table_name, v.location, v.state, v.reason, v.started_at, v.ende
   ) AS gaps,
   v.masks
 FROM archive.coverage v LEFT JOIN archive.visible_tables t ON lower(t.name) = lower(v.name)
-WHERE t.id IS NOT NULL OR EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL);
+WHERE t.id IS NOT NULL OR EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
+-- Fence: keeps a caller's filter from the hidden rows, as in archive.visible_tables.
+OFFSET 0;

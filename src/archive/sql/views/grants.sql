@@ -7,4 +7,6 @@ SELECT * FROM (
   SELECT pg_get_userbyid(acl.grantee), 'writer', NULL FROM pg_class c, aclexplode(c.relacl) acl
   WHERE c.oid = 'archive.ledger'::regclass AND acl.privilege_type = 'INSERT' AND acl.grantee <> c.relowner
 ) granted
-WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL);
+WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
+-- Fence: keeps a caller's filter from the hidden rows, as in archive.visible_tables.
+OFFSET 0;

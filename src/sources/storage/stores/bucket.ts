@@ -98,7 +98,14 @@ export function setting(env: NodeJS.ProcessEnv, ...names: string[]): string | un
 /** An endpoint from the environment, with no final slash. */
 export function endpointSetting(env: NodeJS.ProcessEnv, scheme: string, ...names: string[]): string | undefined {
   const text = setting(env, ...names);
-  if (text === undefined) return undefined;
+  if (text === undefined) {
+    const empty = names.find((name) => env[name] !== undefined);
+    if (empty === undefined) return undefined;
+    throw new AuditError(
+      "usage",
+      `${empty} is set, but empty. Give it a value, or leave it out to use the cloud itself.`,
+    );
+  }
   const url = text.includes("://") ? text : `${scheme}://${text}`;
   if (/^https?:/i.test(url) && URL.canParse(url)) return url.replace(/\/+$/, "");
   const name = names.find((candidate) => setting(env, candidate));
