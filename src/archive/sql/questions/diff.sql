@@ -1,13 +1,23 @@
 -- Both rows of a change are given in the columns of the later version.
-CREATE OR REPLACE FUNCTION audit.diff(name text, from_version bigint, to_version bigint, from_generation integer DEFAULT NULL,
+CREATE OR REPLACE FUNCTION audit.diff(
+  name text,
+  from_version bigint,
+  to_version bigint,
+  from_generation integer DEFAULT NULL,
   to_generation integer DEFAULT NULL)
 RETURNS TABLE (op text, key jsonb, before jsonb, after jsonb, changed_columns text[])
-LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+-- Fence: the planner's high estimates would have the query compiled, which takes longer than a small diff.
+SET jit = off
+AS $$
 #variable_conflict use_column
 DECLARE
   t archive.tables := archive.readable_table(diff.name);
   layouts archive.layout[] := archive.layouts(t);
-  generations integer[] := ARRAY[coalesce(from_generation, t.generation), coalesce(to_generation, from_generation, t.generation)];
+  generations integer[] := ARRAY[
+    coalesce(from_generation, t.generation),
+    coalesce(to_generation, from_generation, t.generation)];
   first integer := archive.layout_at(layouts, generations[1], from_version);
   last integer := archive.layout_at(layouts, generations[2], to_version);
   earlier jsonb := (layouts[first]).after;
@@ -17,46 +27,86 @@ DECLARE
   remasked text;
 BEGIN
   IF (generations[1], from_version) > (generations[2], to_version) THEN
-    RAISE 'A diff goes from the earlier point to the later one. Swap them.' USING ERRCODE = 'DA400';
+    RAISE 'A diff goes from the earlier point to the later one. Swap them.'
+      USING ERRCODE = 'DA400';
   END IF;
-  PERFORM archive.replay_start(t, generations[1], from_version), archive.replay_start(t, generations[2], to_version);
-  SELECT value ->> 'name' INTO remasked FROM jsonb_each(later) c, LATERAL (SELECT earlier -> c.key ->> 'type') was(type)
-  WHERE type <> value ->> 'type' AND ARRAY[type, value ->> 'type'] && '{hashed, redacted}';
+
+  PERFORM
+    archive.replay_start(t, generations[1], from_version),
+    archive.replay_start(t, generations[2], to_version);
+
+  SELECT value ->> 'name'
+  INTO remasked
+  FROM jsonb_each(later) c,
+    LATERAL (SELECT earlier -> c.key ->> 'type') was(type)
+  WHERE type <> value ->> 'type'
+    AND ARRAY[type, value ->> 'type'] && '{hashed, redacted}';
+
   IF FOUND THEN
-    RAISE 'The column % has another mask at version % than at version %, so the two can''t be compared. Use "delta-audit changes".',
-      to_json(remasked), to_version, from_version USING ERRCODE = 'DA409';
+    RAISE 'The column % has another mask at version % than at version %, so the two can''t be compared. '
+      'Use "delta-audit changes".', to_json(remasked), to_version, from_version
+      USING ERRCODE = 'DA409';
   END IF;
-  IF key_names = '{}' OR array_position(key_names, NULL) IS NOT NULL THEN key_names := (layouts[last]).key_columns; END IF;
+
+  IF key_names = '{}' OR array_position(key_names, NULL) IS NOT NULL THEN
+    key_names := (layouts[last]).key_columns;
+  END IF;
 
   -- Columns go straight from one version to the other, so one that was dropped and restored between is no change.
   -- Only those with fields or elements need each step.
   plans := array_remove(ARRAY[archive.plan_between(earlier, later)], NULL) || ARRAY(
-    SELECT jsonb_build_object('fields', jsonb_agg(jsonb_build_object('name', c.value -> 'name', 'from', c.value -> 'name',
-      'carry', CASE WHEN jsonb_typeof(c.value -> 'type') = 'object' AND c.value -> 'type' <> earlier -> c.key -> 'type'
-        THEN l.after -> c.key -> 'carry' END)))
-    FROM unnest(layouts[first + 1:last]) WITH ORDINALITY l, jsonb_each(later) c
-    WHERE l.carry IS NOT NULL GROUP BY l.ordinality
+    SELECT jsonb_build_object('fields', jsonb_agg(jsonb_build_object(
+      'name', c.value -> 'name',
+      'from', c.value -> 'name',
+      'carry', CASE
+        WHEN jsonb_typeof(c.value -> 'type') = 'object' AND c.value -> 'type' <> earlier -> c.key -> 'type'
+        THEN l.after -> c.key -> 'carry'
+      END)))
+    FROM unnest(layouts[first + 1:last]) WITH ORDINALITY l,
+      jsonb_each(later) c
+    WHERE l.carry IS NOT NULL
+    GROUP BY l.ordinality
     HAVING bool_or(jsonb_typeof(c.value -> 'type') = 'object' AND c.value -> 'type' <> earlier -> c.key -> 'type')
     ORDER BY l.ordinality);
 
   RETURN QUERY
   WITH netted AS (
-    SELECT stored, sum(n) AS n FROM (
+    SELECT stored, sum(n) AS n
+    FROM (
       SELECT CASE WHEN plans = '{}' THEN r ELSE archive.carry_through(r, plans) END, -1
       FROM audit.as_of(t.name, from_version, generations[1]) r
-      UNION ALL SELECT r, 1 FROM audit.as_of(t.name, to_version, generations[2]) r) signed(stored, n)
-    GROUP BY stored HAVING sum(n) <> 0
-  ), keyed AS (
-    SELECT *, (SELECT jsonb_object_agg(k, stored -> k) FROM unnest(key_names) k) AS key FROM netted
-  ), paired AS (
-    SELECT *, lag(stored) OVER by_key AS old,
+      UNION ALL
+      SELECT r, 1
+      FROM audit.as_of(t.name, to_version, generations[2]) r
+    ) signed(stored, n)
+    GROUP BY stored
+    HAVING sum(n) <> 0
+  ),
+  keyed AS (
+    SELECT *, (SELECT jsonb_object_agg(k, stored -> k) FROM unnest(key_names) k) AS key
+    FROM netted
+  ),
+  paired AS (
+    SELECT
+      *,
+      lag(stored) OVER by_key AS old,
       key IS NOT NULL AND sum(abs(n)) OVER by_key = 2 AND sum(n) OVER by_key = 0 AS is_pair
-    FROM keyed WINDOW by_key AS (PARTITION BY key ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+    FROM keyed
+    WINDOW by_key AS (PARTITION BY key ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
   )
-  SELECT CASE WHEN is_pair THEN 'update' WHEN n > 0 THEN 'insert' ELSE 'delete' END, key,
-    CASE WHEN is_pair THEN old WHEN n < 0 THEN stored END, CASE WHEN n > 0 THEN stored END,
+  SELECT
+    CASE WHEN is_pair THEN 'update' WHEN n > 0 THEN 'insert' ELSE 'delete' END,
+    key,
+    CASE WHEN is_pair THEN old WHEN n < 0 THEN stored END,
+    CASE WHEN n > 0 THEN stored END,
     CASE WHEN is_pair THEN ARRAY(
-      SELECT c.value ->> 'name' FROM jsonb_each(later) c WHERE old -> (c.value ->> 'name') <> stored -> (c.value ->> 'name')
-      ORDER BY (c.value ->> 'place')::integer) END
-  FROM paired, generate_series(1, abs(n)) WHERE NOT (is_pair AND n < 0) ORDER BY key, n, stored;
+      SELECT c.value ->> 'name'
+      FROM jsonb_each(later) c
+      WHERE old -> (c.value ->> 'name') <> stored -> (c.value ->> 'name')
+      ORDER BY (c.value ->> 'place')::integer)
+    END
+  FROM paired,
+    generate_series(1, abs(n))
+  WHERE NOT (is_pair AND n < 0)
+  ORDER BY key, n, stored;
 END $$;

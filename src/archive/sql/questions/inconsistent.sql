@@ -1,5 +1,9 @@
-CREATE OR REPLACE FUNCTION archive.inconsistent(table_name text) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.inconsistent(table_name text)
+RETURNS bigint
+LANGUAGE plpgsql
+AS $$
 BEGIN
-  RAISE 'The archive of % removes a row that it never added, so its rows can''t be known. Run "delta-audit verify"; if it passes, please report this.',
-    table_name USING ERRCODE = 'DA409';
+  RAISE 'The archive of % removes a row that it never added, so its rows can''t be known. '
+    'Run "delta-audit verify"; if it passes, please report this.', table_name
+    USING ERRCODE = 'DA409';
 END $$;

@@ -1,5 +1,8 @@
 -- What a wanted row holds under these columns' names and types: one object for each way to read the key.
-CREATE OR REPLACE FUNCTION archive.key_forms(wanted jsonb, columns jsonb) RETURNS jsonb[] LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION archive.key_forms(wanted jsonb, columns jsonb)
+RETURNS jsonb[]
+LANGUAGE plpgsql STABLE
+AS $$
 DECLARE
   k record;
   forms jsonb[] := ARRAY['{}'::jsonb];
@@ -7,11 +10,18 @@ BEGIN
   FOR k IN SELECT value, columns -> key AS col FROM jsonb_each(wanted) LOOP
     -- A column that the table does not have yet is null in every row.
     CONTINUE WHEN k.col IS NULL AND k.value -> 'value' = 'null';
-    IF k.col IS NULL THEN RETURN '{}'; END IF;
+    IF k.col IS NULL THEN
+      RETURN '{}';
+    END IF;
+
     forms := ARRAY(
-      SELECT DISTINCT form || jsonb_build_object(k.col ->> 'name', value) FROM unnest(forms) form,
-        unnest(archive.typed_values(k.value -> 'value', k.col -> 'type', (k.value -> 'was_float')::boolean)
-          || ARRAY(SELECT jsonb_array_elements(k.value -> 'digests') WHERE k.col ->> 'type' = 'hashed')) value);
+      SELECT DISTINCT form || jsonb_build_object(k.col ->> 'name', value)
+      FROM unnest(forms) form,
+        unnest(
+          archive.typed_values(k.value -> 'value', k.col -> 'type', (k.value -> 'was_float')::boolean)
+          || ARRAY(SELECT jsonb_array_elements(k.value -> 'digests') WHERE k.col ->> 'type' = 'hashed')
+        ) value);
   END LOOP;
+
   RETURN forms;
 END $$;

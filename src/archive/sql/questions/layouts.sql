@@ -1,5 +1,8 @@
 -- A table's layouts, oldest first. Generations, and the two sides of a gap, are joined by name and by known renames.
-CREATE OR REPLACE FUNCTION archive.layouts(t archive.tables) RETURNS archive.layout[] LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION archive.layouts(t archive.tables)
+RETURNS archive.layout[]
+LANGUAGE plpgsql STABLE
+AS $$
 DECLARE
   layouts archive.layout[] := '{}';
   l archive.layout;
@@ -11,42 +14,92 @@ DECLARE
   latest jsonb := '{}';
 BEGIN
   FOR s IN
-    SELECT *, lead(version - 1, 1, 9007199254740991) OVER (PARTITION BY generation, is_baseline ORDER BY version) AS last
+    SELECT
+      *,
+      lead(version - 1, 1, 9007199254740991) OVER (PARTITION BY generation, is_baseline ORDER BY version) AS last
     FROM (
-      SELECT b.*, b.carry IS NULL AND lag(b.carry) OVER kind IS NULL AND NOT is_baseline
-        AND (before_schema, after_schema, key_columns) = (lag(before_schema) OVER kind, lag(after_schema) OVER kind,
-          lag(key_columns) OVER kind) AS repeats
-      FROM archive.layout_starts start, LATERAL (
-        SELECT c.generation, c.version, is_baseline, before_schema, after_schema, key_columns, carry
-        FROM archive.batches JOIN archive.commits c ON c.id = commit_id
-        WHERE batches.id = start.batch_id AND after_schema IS NOT NULL OFFSET 0) b
-      WHERE start.table_id = t.id WINDOW kind AS (PARTITION BY generation ORDER BY version, is_baseline)
-    ) starts WHERE repeats IS NOT TRUE ORDER BY generation, version, is_baseline
+      SELECT
+        b.*,
+        b.carry IS NULL
+          AND lag(b.carry) OVER kind IS NULL
+          AND NOT is_baseline
+          AND (before_schema, after_schema, key_columns)
+            = (lag(before_schema) OVER kind, lag(after_schema) OVER kind, lag(key_columns) OVER kind) AS repeats
+      FROM archive.layout_starts start,
+        LATERAL (
+          SELECT c.generation, c.version, is_baseline, before_schema, after_schema, key_columns, carry
+          FROM archive.batches
+          JOIN archive.commits c ON c.id = commit_id
+          WHERE batches.id = start.batch_id
+            AND after_schema IS NOT NULL
+          -- Fence: the few starts are looked up one by one, where a join might read every batch and commit.
+          OFFSET 0
+        ) b
+      WHERE start.table_id = t.id
+      WINDOW kind AS (PARTITION BY generation ORDER BY version, is_baseline)
+    ) starts
+    WHERE repeats IS NOT TRUE
+    ORDER BY generation, version, is_baseline
   LOOP
+    -- The last layout's columns, after the renames that no batch recorded.
     renamed := latest;
     FOR rename IN
-      SELECT c.renamed FROM archive.commits c
-      WHERE c.table_id = t.id AND c.renamed IS NOT NULL AND ARRAY[c.generation, c.version] > reached
-        AND c.generation = s.generation AND c.version < s.version + s.is_baseline::integer ORDER BY c.version
+      SELECT c.renamed
+      FROM archive.commits c
+      WHERE c.table_id = t.id
+        AND c.renamed IS NOT NULL
+        AND ARRAY[c.generation, c.version] > reached
+        AND c.generation = s.generation
+        AND c.version < s.version + s.is_baseline::integer
+      ORDER BY c.version
     LOOP
-      SELECT coalesce(jsonb_object_agg(key, CASE WHEN lower(value ->> 'name') = lower(rename[1])
-        THEN value || jsonb_build_object('name', rename[2]) ELSE value END), '{}') INTO renamed FROM jsonb_each(renamed);
+      SELECT coalesce(
+        jsonb_object_agg(
+          key,
+          CASE
+            WHEN lower(value ->> 'name') = lower(rename[1]) THEN value || jsonb_build_object('name', rename[2])
+            ELSE value
+          END),
+        '{}')
+      INTO renamed
+      FROM jsonb_each(renamed);
     END LOOP;
+
     IF s.generation <> reached[1] THEN
-      SELECT coalesce(jsonb_object_agg(key, value - 'since'), '{}') INTO renamed FROM jsonb_each(renamed);
+      SELECT coalesce(jsonb_object_agg(key, value - 'since'), '{}')
+      INTO renamed
+      FROM jsonb_each(renamed);
     END IF;
-    SELECT i.known, i.columns INTO known, l.before FROM archive.schemas d,
-      archive.identify_columns(d.definition, renamed, NULL, NULL, known) i WHERE d.id = coalesce(s.before_schema, s.after_schema);
+
+    SELECT i.known, i.columns
+    INTO known, l.before
+    FROM archive.schemas d,
+      archive.identify_columns(d.definition, renamed, NULL, NULL, known) i
+    WHERE d.id = coalesce(s.before_schema, s.after_schema);
+
     l.after := l.before;
     IF s.carry IS NOT NULL OR s.before_schema <> s.after_schema THEN
-      SELECT i.known, i.columns INTO known, l.after FROM archive.schemas d,
-        archive.identify_columns(d.definition, l.before, s.carry, s.version, known) i WHERE d.id = s.after_schema;
+      SELECT i.known, i.columns
+      INTO known, l.after
+      FROM archive.schemas d,
+        archive.identify_columns(d.definition, l.before, s.carry, s.version, known) i
+      WHERE d.id = s.after_schema;
     END IF;
-    l := ROW(s.generation, s.version, CASE WHEN s.is_baseline THEN s.version ELSE s.last END, s.is_baseline, s.key_columns,
-      l.before, l.after, archive.plan_between(latest, l.before), s.carry);
+
+    l := ROW(
+      s.generation,
+      s.version,
+      CASE WHEN s.is_baseline THEN s.version ELSE s.last END,
+      s.is_baseline,
+      s.key_columns,
+      l.before,
+      l.after,
+      archive.plan_between(latest, l.before),
+      s.carry);
     layouts := layouts || l;
     latest := l.after;
     reached := ARRAY[s.generation, s.version];
   END LOOP;
+
   RETURN layouts;
 END $$;
