@@ -54,8 +54,9 @@ export async function resolveRowKey(
     if (stray && types.every((type) => typeof type === "string" && !["string", "variant", HASHED].includes(type)))
       columns.named(stray.trim());
     values.set(name, json);
-    // The archive knows a CHAR(n) only as a string.
-    if (types.includes("string")) ifNotFound = " Text must match exactly, and a CHAR(n) with its trailing spaces.";
+    // A warehouse does not say which strings are a CHAR(n).
+    if (types.includes("string"))
+      ifNotFound = " Text must match exactly, and a CHAR(n) from a warehouse with its trailing spaces.";
     if (types.includes(REDACTED)) notes.push(`"${name}" is redacted in some versions, whose rows can't be found by it`);
     if (json !== "null" && !columns.isInEveryVersion(runs)) {
       notes.push(`"${name}" is not a column of every archived version, and only those that have it were searched`);
@@ -124,6 +125,10 @@ export function hashedText(typed: string, type: DataType): string {
   const text = typed.trim();
   const interval = intervalCount(text, type);
   if (interval !== null) return intervalText(interval, type);
+  if (type.startsWith("char(")) {
+    const unpadded = typed.replace(/ +$/, "");
+    return unpadded + " ".repeat(Math.max(0, parseInt(type.slice("char(".length)) - [...unpadded].length));
+  }
   if (type === "boolean") return text.toLowerCase();
   if (type === "float" || type === "double") {
     if (Number.isNaN(Number(text))) return text;

@@ -114,12 +114,14 @@ test("an answer says what it lacks", async () => {
   expect((await cli("commits daily --from 2024")).stderr).toContain("--from 2024 is a version");
 });
 
-test("a CHAR(n) is found with its padding, and a search without it says so", async () => {
+test("a CHAR(n) is found with or without its padding, and a search for other text says how to match", async () => {
   await table("padded", "padded-chars").syncCleanly();
-  const found = jsonLines((await cli("history padded --format jsonl --key", "c=ab  ")).stdout);
-  expect(found.map(({ version }) => version).join()).toBe("1,3");
+  for (const key of ["c=ab  ", "c=ab"]) {
+    const found = jsonLines((await cli("history padded --format jsonl --key", key)).stdout);
+    expect(found.map(({ version }) => version).join()).toBe("1,3");
+  }
   for (const command of ["history", "blame"]) {
-    expect((await cli(`${command} padded --key c=ab`)).stderr).toContain("with its trailing spaces");
+    expect((await cli(`${command} padded --key c=AB`)).stderr).toContain("with its trailing spaces");
   }
   expect((await cli("history padded --key id=9")).stderr).not.toContain("trailing spaces");
 });

@@ -23,7 +23,9 @@ BEGIN
   RETURN QUERY
   -- Fence: inlined, the source's columns would be identified again for every row of the answer.
   WITH source AS MATERIALIZED (
-    SELECT DISTINCT ON (1) archive.column_id(layouts, f ->> 'name') AS id, f -> 'type' AS type
+    SELECT DISTINCT ON (1)
+      archive.column_id(layouts, f ->> 'name') AS id,
+      CASE WHEN f ->> 'declaredType' LIKE 'char(%' THEN f -> 'declaredType' ELSE f -> 'type' END AS type
     FROM jsonb_array_elements(t.description -> 'schema' -> 'fields') f
     WHERE layouts::text LIKE '%hashed%'
   )

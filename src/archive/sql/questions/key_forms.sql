@@ -20,6 +20,12 @@ BEGIN
         unnest(
           archive.typed_values(k.value -> 'value', k.col -> 'type', (k.value -> 'was_float')::boolean)
           || ARRAY(SELECT jsonb_array_elements(k.value -> 'digests') WHERE k.col ->> 'type' = 'hashed')
+          || ARRAY(
+            SELECT to_jsonb(rpad(unpadded, width))
+            FROM rtrim(k.value ->> 'value') unpadded,
+              CAST(k.value ->> 'char_length' AS integer) width
+            WHERE k.col ->> 'type' = 'string'
+              AND length(unpadded) <= width)
         ) value);
   END LOOP;
 

@@ -1,4 +1,5 @@
--- A caller's key, as {column id: {"value", "digests", "was_float"}}. It refuses one that would miss changes unseen.
+-- A caller's key, as {column id: {"value", "digests", "was_float", "char_length"}}. It refuses one that would miss
+-- changes unseen.
 CREATE OR REPLACE FUNCTION archive.resolve_key(t archive.tables, layouts archive.layout[], given jsonb, digests jsonb)
 RETURNS jsonb
 LANGUAGE plpgsql STABLE
@@ -7,6 +8,7 @@ DECLARE
   k record;
   id text;
   types jsonb[];
+  width integer;
   wanted jsonb := '{}';
 BEGIN
   IF jsonb_typeof(given) IS DISTINCT FROM 'object' OR given = '{}' THEN
@@ -57,10 +59,17 @@ BEGIN
         USING ERRCODE = 'DA400';
     END IF;
 
+    -- Layouts know a CHAR(n) only as a string.
+    SELECT substring(f ->> 'declaredType' FROM '^char\((\d+)\)$')::integer
+    INTO width
+    FROM jsonb_path_query(t.description, '$.schema.fields[*] ? (@.declaredType starts with "char(")') f
+    WHERE archive.column_id(layouts, f ->> 'name') = id;
+
     wanted := wanted || jsonb_build_object(id, jsonb_build_object(
       'value', k.value,
       'digests', coalesce(digests -> k.key, '[]'),
-      'was_float', '"float"' = ANY (types)));
+      'was_float', '"float"' = ANY (types),
+      'char_length', width));
   END LOOP;
 
   RETURN wanted;
