@@ -7,6 +7,9 @@ INSERT INTO archive.definitions VALUES (0);
 -- The table's rows after this version, or in this baseline. Null where that is not known.
 ALTER TABLE archive.batches ADD COLUMN table_rows bigint;
 
+-- A description now says whether the table's path hides commits.
+UPDATE archive.tables SET description_is_stale = true WHERE source = 'storage';
+
 ALTER TABLE archive.ledger
   DROP CONSTRAINT known_kind,
   ADD CONSTRAINT known_kind

@@ -3,12 +3,13 @@ import { openPeriod, storeDiffs } from "../archive/recording/captures.js";
 import type { StoredCommit } from "../archive/recording/commits.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import type { Batch, EncodedChanges } from "../model/changes.js";
-import { LossError } from "../model/errors.js";
+import { ImbalanceError, LossError } from "../model/errors.js";
 import { updatedRowsOf } from "../model/history.js";
 import type { CommitText } from "../model/scrub.js";
-import type { StagedDiff } from "../model/source.js";
+import type { Recount, StagedDiff } from "../model/source.js";
 import { encodeDiff } from "../rows/changes.js";
 import type { DuckWorkspace } from "../rows/workspace.js";
+import { Books } from "./balance.js";
 import { settledTexts } from "./commit-text.js";
 import type { CaptureContext } from "./context.js";
 import { diffAgainstArchive } from "./fallback.js";
@@ -32,19 +33,38 @@ export async function captureRun(
   commits: StoredCommit[],
   signal: AbortSignal,
 ): Promise<Batch[] | null> {
+  const books = new Books(context.database, table, commits[0]?.version ?? 0);
+  try {
+    return await attempt(context, table, commits, books, signal);
+  } catch (error) {
+    // A longer run fails, and is narrowed down to the version at fault.
+    if (!(error instanceof ImbalanceError) || commits.length > 1) throw error;
+    await books.beginRecount();
+    return attempt(context, table, commits, books, signal);
+  }
+}
+
+function attempt(
+  context: CaptureContext,
+  table: ArchivedTable,
+  commits: StoredCommit[],
+  books: Books,
+  signal: AbortSignal,
+): Promise<Batch[] | null> {
   return withStaging(context, signal, async (workspace) => {
     const period = await openPeriod(context.database);
     const rules = await TableRules.load(context, table, signal);
     const changes =
       table.settings.capture === "commits"
         ? { ...noRows(commits), texts: await settledTexts(context, rules, commits, null) }
-        : await readChanges(context, table, commits, rules, workspace);
+        : await readChanges(context, table, commits, rules, books, workspace);
     const stored = await storeDiffs(
       context.database,
       table,
       commits.slice(0, changes.batches.length),
       { ...changes, period, rulesPosition: rules.position },
       signal,
+      (transaction) => books.assertNoNewImbalance(transaction, changes.batches),
     );
     return stored ? changes.batches : null;
   });
@@ -55,10 +75,11 @@ async function readChanges(
   table: ArchivedTable,
   commits: StoredCommit[],
   loaded: TableRules,
+  books: Books,
   workspace: DuckWorkspace,
 ): Promise<EncodedChanges & { texts: Map<number, CommitText> }> {
   const { settings } = table;
-  const { diff, unmasked, rules } = await stageDiff(context, table, commits, loaded, workspace);
+  const { diff, unmasked, rules } = await stageDiff(context, table, commits, loaded, books.recount, workspace);
   const run = commits.slice(0, diff.commits);
   const version = run[0]?.version ?? 0;
   const key = rules.keyIn(diff.added.schema, version);
@@ -77,6 +98,7 @@ async function readChanges(
       isErased: rules.isErased,
     })),
   }));
+  const batches = (await books.balance(diff, changes)).map((batch) => withMethod(batch, diff));
   const warn = (at: number, problem: string): void =>
     context.telemetry.log("warn", `The key (${table.keyColumns.join(", ")}) ${problem}`, {
       table: table.name,
@@ -87,7 +109,13 @@ async function readChanges(
   if (key.length < table.keyColumns.length && changes.batches.some(({ rows }) => rows > 0)) {
     warn(version, "is not among this version's columns, so its changes have no key.");
   }
-  return changes;
+  return { ...changes, batches };
+}
+
+/** What follows a `+` in a method holds for the whole run. */
+function withMethod(batch: Batch, { unread, method }: StagedDiff): Batch {
+  const isUnread = unread.includes(batch.version) && batch.inserted + batch.updated + batch.deleted === 0;
+  return isUnread ? { ...batch, method: method.replace(/^[^+]*/, "no_data_change") } : batch;
 }
 
 async function stageDiff(
@@ -95,17 +123,29 @@ async function stageDiff(
   table: ArchivedTable,
   commits: StoredCommit[],
   rules: TableRules,
+  recount: Recount | undefined,
   workspace: DuckWorkspace,
 ): Promise<MaskedDiff> {
   const source = await context.sources.of(table.settings, workspace.signal);
   const [commit, next] = commits;
   const version = commit?.version ?? 0;
   rules.assertDecided(version);
+  let own: MaskedDiff;
   try {
-    return masked(await source.diff(table.settings, commits, workspace), version, rules);
+    own = masked(await source.diff(table.settings, commits, workspace, recount), version, rules);
   } catch (error) {
     if (!(error instanceof LossError) || error.reason !== "retention" || !commit || next) throw error;
     return { diff: await diffAgainstArchive(context, table, commit, rules, workspace, error), unmasked: null, rules };
+  }
+  if (!own.diff.isUnchecked || !commit) return own;
+  // The writer's word is taken only where the archive can't check it.
+  const outOfReach = new LossError("retention", "The version before is out of reach.");
+  try {
+    const diff = await diffAgainstArchive(context, table, commit, rules, workspace, outOfReach);
+    return { diff: { ...diff, unread: own.diff.unread }, unmasked: null, rules };
+  } catch (error) {
+    if (!(error instanceof LossError)) throw error;
+    return own;
   }
 }
 

@@ -51,8 +51,10 @@ export async function enrol(
     for (const message of [...warnings, ...(known ? changesOf(known.settings, settings) : [])]) {
       context.telemetry.log("warn", message, { table: settings.name });
     }
+    // The next poll needs the id of the table that was archived, to tell whether another has taken its place.
+    const tableId = known?.description.tableId ?? description.tableId;
     return await withTimeout(parent, POLL_TIMEOUT_SECONDS, (signal) =>
-      saveTable(database, settings, description, maskKeyCheck, signal),
+      saveTable(database, settings, { ...description, tableId }, maskKeyCheck, signal),
     );
   } catch (thrown) {
     const error = toAuditError(thrown);

@@ -29,8 +29,6 @@ export async function diffAgainstArchive(
   const lost = (why: string): LossError =>
     new LossError("retention", `${refusal.message} The archive can't stand in: ${why}`);
   if (commit.version === 0) throw refusal;
-  const source = await context.sources.of(table.settings, workspace.signal);
-  const snapshot = await source.snapshot(table.settings, commit, workspace);
 
   let removed: StagedRows;
   try {
@@ -44,6 +42,8 @@ export async function diffAgainstArchive(
       `This version is compared with the archive, once version ${pending.version} is captured.`,
     );
   }
+  const source = await context.sources.of(table.settings, workspace.signal);
+  const snapshot = await source.snapshot(table.settings, commit, workspace);
   const { rows: added, hidden, lacksSubjects } = asArchived(rules, snapshot.rows, commit.version);
   if (hidden.length > 0 && mayAlterRows(commit)) {
     throw lost(`it does not know the old values of ${hidden.join(", ")}, so it could miss a change of them.`);
@@ -63,6 +63,7 @@ export async function diffAgainstArchive(
     );
   }
 
+  const isFiltered = snapshot.method.endsWith("+filtered");
   const rename = renameOf(commit);
   const [before, after] = rename
     ? byPlace(removed.schema, added.schema)
@@ -74,8 +75,16 @@ export async function diffAgainstArchive(
     added: { ...added, schema: after },
     matchBy: rename ? "id" : "name",
     hasRowIds: false,
+    rowCounts: new Map(isFiltered ? [] : [[commit.version, await rowsIn(snapshot.rows, workspace)]]),
+    unread: [],
+    isPartial: lacksSubjects || isFiltered,
     method: snapshot.method.replace(/^[^+]*/, lacksSubjects ? "archive+without-erased" : "archive"),
   };
+}
+
+async function rowsIn({ query }: StagedRows, workspace: Workspace): Promise<number> {
+  const [found] = query ? await workspace.query<{ rows: bigint }>(`SELECT sum(n)::BIGINT AS rows FROM (${query})`) : [];
+  return Number(found?.rows ?? 0);
 }
 
 /** A commit that only adds rows or only removes them shows in the other columns. */

@@ -4,7 +4,7 @@ import { type CommittedRename, Protection } from "../archive/erasure/protection.
 import { expectSchemas } from "../archive/recording/source-schemas.js";
 import { fillUnreadCommits, type RecordedGap, recordHistory } from "../archive/recording/history.js";
 import { type ArchivedTable, recordPoll, saveDescription, tableById } from "../archive/recording/tables.js";
-import { type AuditError, toAuditError } from "../model/errors.js";
+import { AuditError, toAuditError } from "../model/errors.js";
 import { firstPage, type KnownCommit, renameOf } from "../model/history.js";
 import { heldBack } from "./commit-text.js";
 import { type CaptureContext, withTimeout } from "./context.js";
@@ -28,6 +28,8 @@ export async function poll(context: CaptureContext, table: ArchivedTable, signal
   try {
     while (await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => pollOnePage(context, outcome, timed)));
     await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => catchUp(context, outcome, timed));
+    const { hiddenCommits } = outcome.table.description;
+    if (hiddenCommits) throw new AuditError("unsupported", hiddenCommits);
   } catch (error) {
     outcome.error = toAuditError(error);
     context.telemetry.failed(outcome.error.kind);
@@ -40,7 +42,8 @@ export async function poll(context: CaptureContext, table: ArchivedTable, signal
 async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal: AbortSignal): Promise<boolean> {
   const { database, sources, telemetry } = context;
   const { table } = outcome;
-  const known = await lastCommit(database, table);
+  const stored = await lastCommit(database, table);
+  const known = stored && { ...stored, tableId: table.description.tableId };
   const source = await sources.of(table.settings, signal);
   const read = await source.history(table.settings, known, table.settings.start, signal);
   const history = { ...read, entries: firstPage(read.entries) };

@@ -8,6 +8,10 @@ export interface Batch extends ChangeCounts {
   version: number;
   /** How many of the lines are this batch's. */
   rows: number;
+  /** The table's rows after this version, where they are known. */
+  tableRows?: number;
+  /** Where it is not that of the batches captured with it. */
+  method?: string;
 }
 
 /** What a capture hands to the archive. */

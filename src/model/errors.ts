@@ -60,6 +60,16 @@ export class RulesChangedError extends AuditError {
   }
 }
 
+/** Two accounts of a version disagree. Capture then has the source recount it, and only a second one is a failure. */
+export class ImbalanceError extends AuditError {
+  constructor(disagreement: string) {
+    super(
+      "corrupt",
+      `The table's rows don't add up: ${disagreement}. A commit or checkpoint in _delta_log may be incomplete or altered. Restore it, or give the version up with "delta-audit skip", after which a new baseline is taken.`,
+    );
+  }
+}
+
 /** Works across realms, where `instanceof Error` does not. */
 export function messageOf(error: unknown): string {
   const message = (error as { message?: unknown } | null)?.message;

@@ -38,6 +38,8 @@ export interface KnownCommit {
   parameters: string | null;
   metrics: string | null;
   weight: number | null;
+  /** The table's metadata id when it was last described. It tells tables apart once the log has lost this commit. */
+  tableId?: string;
 }
 
 export interface History {
@@ -46,6 +48,20 @@ export interface History {
   latest: number;
   /** The known commit is not this table's: the table was created again, and `entries` are the new one's, from its start. */
   restarted: boolean;
+}
+
+const MAINTENANCE = new Set([
+  "OPTIMIZE",
+  "REORG",
+  "VACUUM START",
+  "VACUUM END",
+  "COMPUTE STATS",
+  "ROW TRACKING BACKFILL",
+]);
+
+/** OPTIMIZE and its like: the only commits whose rows go unread, and only while the row counts bear them out. */
+export function isMaintenance({ operation }: { operation: string | null }): boolean {
+  return MAINTENANCE.has(operation ?? "");
 }
 
 export function unreadEntry(version: number): HistoryEntry {

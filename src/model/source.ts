@@ -19,8 +19,9 @@ export interface Source {
   /**
    * Stages the first of `commits`, which are consecutive, and as many after it as can share the work.
    * A failure speaks for the first commit only when that is the only one given: capture then asks for fewer.
+   * An `ImbalanceError` asks for a `recount`.
    */
-  diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff>;
+  diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace, recount?: Recount): Promise<StagedDiff>;
   /** Stages the table as it was after `commit`. */
   snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot>;
   /** The table's columns after `commit`, and before it where commits that don't claim `changesMetadata` can add some. */
@@ -33,6 +34,12 @@ export interface Source {
 export interface SchemasAround {
   before: Schema | null;
   after: Schema;
+}
+
+/** A second look at one commit, which takes nothing from statistics, a feed, a cache or a checkpoint that it can avoid. */
+export interface Recount {
+  /** The archive's count for the version before, if it has one. */
+  rowsBefore: number | null;
 }
 
 export interface Sources {
@@ -64,6 +71,8 @@ export interface TableDescription {
   bytes?: number;
   /** Why its current version can't be captured, such as an unknown reader feature. Earlier versions may be. */
   refusal?: string;
+  /** Why this source would not see the table's next commits. Each poll fails with it. */
+  hiddenCommits?: string;
 }
 
 /**
@@ -97,4 +106,12 @@ export interface StagedDiff extends Omit<StagedSnapshot, "rows"> {
   matchBy: MatchBy;
   /** Rows carry row-tracking ids. */
   hasRowIds: boolean;
+  /** The table's rows at these versions, from the one before the first on: by statistics, unless this is a recount. */
+  rowCounts: Map<number, number>;
+  /** The versions that are taken to change no row, and were not read. */
+  unread: number[];
+  /** Only its writer's word says that the commit changes no row, since the version before is out of reach. */
+  isUnchecked?: boolean;
+  /** Some of the table's rows are left out on both sides, so the changes need not add up to `rowCounts`. */
+  isPartial?: boolean;
 }

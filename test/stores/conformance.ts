@@ -51,6 +51,8 @@ export function storeConformance(subject: () => Subject) {
     const bytes = randomBytes(300_000);
     const { root, store } = await given({ [name]: bytes });
     expect((await store.read(`${root}/${name}`, never))!.equals(bytes)).toBe(true);
+    const range = { start: 299_000, end: bytes.length };
+    expect((await store.read(`${root}/${name}`, never, range))!.equals(bytes.subarray(range.start))).toBe(true);
     expect(await store.size(`${root}/${name}`, never)).toBe(bytes.length);
     const copy = await store.localCopy(`${root}/${name}`, join(scratchFolder(), "copy"), never);
     expect(copy).toEqual({ path: expect.not.stringMatching(/[*?[]/), size: bytes.length });
@@ -62,6 +64,7 @@ export function storeConformance(subject: () => Subject) {
     expect(await store.read(`${root}/empty`, never)).toHaveLength(0);
     expect(await store.size(`${root}/empty`, never)).toBe(0);
     expect(await store.read(`${root}/gone`, never)).toBeNull();
+    expect(await store.read(`${root}/gone`, never, { start: 1, end: 9 })).toBeNull();
     expect(await store.size(`${root}/gone`, never)).toBeNull();
     expect(await store.localCopy(`${root}/gone`, join(scratchFolder(), "copy"), never)).toBeNull();
     expect(await store.list(`${root}/gone`, "", never)).toEqual([]);

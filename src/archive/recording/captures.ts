@@ -29,19 +29,23 @@ export async function storeDiffs(
   commits: StoredCommit[],
   changes: PlacedChanges,
   signal: AbortSignal,
+  lastCheck: (transaction: Queryable) => Promise<void> = () => Promise.resolve(),
 ): Promise<boolean> {
   const shared = await sharedColumns(database, changes, false);
   const isRead = changes.after !== null;
-  const batches = changes.batches.map(({ id, rows, inserted, updated, deleted }) => ({
+  const batches = changes.batches.map(({ id, rows, inserted, updated, deleted, tableRows, method }) => ({
     id,
     commit_id: id,
     rows,
+    table_rows: tableRows ?? null,
+    method: method ?? changes.method,
     ...(isRead ? { inserted, updated, deleted } : {}),
     is_complete: isRead && rows === inserted + updated + deleted,
   }));
   return database.transaction(async (transaction) => {
     if ((await lockCommits(transaction, commits)).includes("captured")) return false;
     await copyAndRecord(transaction, table, changes, shared, batches);
+    await lastCheck(transaction);
     const seams = [commits[0]?.version, (commits.at(-1)?.version ?? 0) + 1];
     await transaction.query("SELECT archive.owe_baselines_at_seams($1, $2, $3::bigint[])", [
       table.id,
@@ -61,7 +65,13 @@ export async function storeBaseline(
   signal: AbortSignal,
 ): Promise<boolean> {
   const shared = await sharedColumns(database, changes, true);
-  const batches = changes.batches.map(({ id, rows }) => ({ id, commit_id: commit.id, rows, is_complete: true }));
+  const batches = changes.batches.map(({ id, rows }) => ({
+    id,
+    commit_id: commit.id,
+    rows,
+    table_rows: rows,
+    is_complete: true,
+  }));
   return database.transaction(async (transaction) => {
     await lockCommits(transaction, [commit]);
     const taken = await transaction.query("SELECT FROM archive.batches WHERE commit_id = $1 AND is_baseline", [

@@ -1,6 +1,6 @@
 // Picks the cheapest safe way to diff the commits at the head of a run.
 import { AuditError, type LossError } from "../../model/errors.js";
-import type { KnownCommit } from "../../model/history.js";
+import { isMaintenance, type KnownCommit } from "../../model/history.js";
 import type { Schema } from "../../model/schema.js";
 import type { StagedDiff } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
@@ -9,7 +9,7 @@ import { StatementError } from "./failures.js";
 import { diffByFeed, needsRowIds, suitsFeed } from "./feed.js";
 import { entriesSince } from "./history.js";
 import { forkOf, identifyByHistory, identifyByPlace, restoredVersion, undoRename } from "./lineage.js";
-import { changesColumns, changesNoRow, changesNothing, isAppend, movesColumns, replacesTable } from "./operations.js";
+import { changesColumns, changesNothing, isAppend, movesColumns, replacesTable } from "./operations.js";
 import { isOutOfReach, learnReach } from "./reach.js";
 import { guessShape, onGuess, readShapes, sameShape, type Shape } from "./shape.js";
 import type { WarehouseTable } from "./table.js";
@@ -27,6 +27,7 @@ export class Differ {
     private readonly facts: TableFacts,
     private readonly commits: [KnownCommit, ...KnownCommit[]],
     private readonly workspace: Workspace,
+    private readonly isRecount: boolean,
   ) {
     this.first = commits[0];
   }
@@ -46,7 +47,7 @@ export class Differ {
     for (;;) {
       const most = memory.feedRun ?? MAX_FEED_RUN;
       const run = leading(this.commits, most, (commit) => this.mayUseFeed(commit));
-      if (run.every(changesNoRow)) return undefined;
+      if (run.every(isMaintenance)) return undefined;
       const diff = await this.readFeed(run).catch((error: unknown) => {
         if (!isFeedFailure(error)) throw error;
       });
@@ -81,20 +82,25 @@ export class Differ {
       !standsAlone(first) &&
       !standsAlone(commit) &&
       replacesTable(commit) === replacesTable(first) &&
-      changesNoRow(commit) === changesNoRow(first) &&
-      (changesNoRow(commit) || !this.mayUseFeed(commit));
+      isMaintenance(commit) === isMaintenance(first) &&
+      (isMaintenance(commit) || !this.mayUseFeed(commit));
     const run = leading(this.commits, MAX_TIME_TRAVEL_RUN, (commit) => commit === first || mayJoin(commit));
     const attempt = async (shapes: (Shape | undefined)[]): Promise<StagedDiff> => {
       const [before, after, ...later] = first.version === 0 ? [shapes[0], ...shapes] : shapes;
       if (!before || !after) throw table.incomplete();
       const alike = sameShape(before, after) ? leading(later, Infinity, (shape) => sameShape(shape, after)) : [];
       const identified = await this.identify(before.schema, after.schema);
-      return diffByTimeTravel(table, run.slice(0, 1 + alike.length), { before, after, identified }, workspace);
+      return diffByTimeTravel(
+        table,
+        run.slice(0, 1 + alike.length),
+        { before, after, identified, isRecount: this.isRecount },
+        workspace,
+      );
     };
 
     // Where no row is read, nothing would check a guess.
     const versions = versionsAround(run);
-    const guesses = standsAlone(first) || changesNoRow(first) ? [] : versions.map((version) => this.guess(version));
+    const guesses = standsAlone(first) || isMaintenance(first) ? [] : versions.map((version) => this.guess(version));
     const guessed = await onGuess(guesses[0] && guesses, attempt);
     return guessed ?? attempt(await readShapes(table, versions, workspace));
   }
@@ -107,10 +113,14 @@ export class Differ {
       if (isOutOfReach(error)) await learnReach(table, { version: first.version, error, newest }, workspace);
       throw error;
     });
-    if (!shape) throw loss;
-    if (changesNothing(first)) return noChanges(1, shape.schema, shape.schema);
+    if (!shape || this.isRecount) throw loss;
+    const unread = async (schemas: [Schema, Schema]): Promise<StagedDiff> => ({
+      ...(await noChanges(table, [first], schemas, [first.version], workspace)),
+      isUnchecked: !isMaintenance(first),
+    });
+    if (changesNothing(first)) return unread([shape.schema, shape.schema]);
     const renamed = first.operation === "RENAME COLUMN" ? undoRename(shape.schema, first) : undefined;
-    if (renamed) return noChanges(1, identifyByPlace(renamed), identifyByPlace(shape.schema));
+    if (renamed) return unread([identifyByPlace(renamed), identifyByPlace(shape.schema)]);
     if (!this.feedIsOn || !suitsFeed(first)) throw loss;
     const diff = await diffByFeed(table, [first], { shape, canReadBefore: false }, workspace).catch(
       (error: unknown) => {
@@ -156,11 +166,11 @@ export class Differ {
 
   private mayUseFeed(commit: KnownCommit): boolean {
     const { badFeed } = this.table.memory;
-    if (!this.feedIsOn || !suitsFeed(commit)) return false;
+    if (this.isRecount || !this.feedIsOn || !suitsFeed(commit)) return false;
     if (badFeed && commit.version >= badFeed.from && commit.version <= badFeed.to) return false;
     // With no key, row ids are what pairs an update's two rows, and the feed has none.
     const needsIds = isOn(this.facts, "delta.enableRowTracking") && this.key.length === 0;
-    return !needsIds || commit.version === 0 || isAppend(commit) || changesNothing(commit);
+    return !needsIds || commit.version === 0 || isAppend(commit) || isMaintenance(commit);
   }
 
   private get feedIsOn(): boolean {

@@ -25,16 +25,6 @@ export interface TableFacts {
   inUnityCatalog: boolean;
 }
 
-/** For work that reads no row, and so need not ask the catalog. */
-export const NO_FACTS: TableFacts = {
-  schema: undefined,
-  primaryKey: [],
-  properties: {},
-  noHistory: undefined,
-  filter: undefined,
-  inUnityCatalog: false,
-};
-
 const OTHER_CATALOGS = /^(hive_metastore|spark_catalog)$/i;
 
 export async function describeTable(table: WarehouseTable): Promise<TableFacts> {

@@ -1,12 +1,13 @@
-// Diffs from the change data feed, which reads a run of versions in one statement. Some writers' feeds repeat or drop
-// rows, so one is used only where it adds up.
-import type { KnownCommit } from "../../model/history.js";
+// Diffs from the change data feed, which reads a run of versions in one statement. The feed is its writer's account:
+// some repeat or drop rows, and files marked `dataChange: false` are not in it. So it is used only where it adds up.
+import { isMaintenance, type KnownCommit } from "../../model/history.js";
 import { fieldIndex } from "../../model/schema.js";
 import type { StagedDiff } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import { stringLiteral } from "./names.js";
-import { changesNothing, isAppend, isRoutine, objectOf } from "./operations.js";
+import { isAppend, isRoutine, objectOf } from "./operations.js";
 import { type Note, noteSql, Result } from "./result.js";
+import { countNoteSql, rowCountsIn } from "./row-counts.js";
 import { checkShapes, schemaOfText, type Shape, shapeNoteSql, typeSql, versionSql } from "./shape.js";
 import type { WarehouseTable } from "./table.js";
 import { maxLines, positionalSql } from "./time-travel.js";
@@ -23,7 +24,7 @@ export function suitsFeed(commit: KnownCommit): boolean {
 
 /**
  * `undefined` where the feed does not add up. Where the version before the run can't be read, its rows can't be
- * counted, and each commit's own metrics have to bear the feed out instead.
+ * summed, and each commit's own metrics have to bear the feed out instead.
  */
 export async function diffByFeed(
   table: WarehouseTable,
@@ -37,7 +38,7 @@ export async function diffByFeed(
   const notes = [
     noteSql(last, `'feed', ${typeSql("struct(*)", feed)}`),
     ...ends.map((version) => shapeNoteSql(table, version, shape.hasFiles)),
-    ...(canReadBefore ? ends.map((version) => countNoteSql(table, version)) : []),
+    ...ends.map((version) => (canReadBefore ? checksumNoteSql(table, version, shape) : countNoteSql(table, version))),
   ];
   const limit = maxLines(table, commits.length, notes.length + commits.length);
   const result = await Result.of(table, [...notes, changesSql(feed, shape)], workspace, limit);
@@ -47,13 +48,18 @@ export async function diffByFeed(
   if (JSON.stringify(fields.slice(0, -FEED_COLUMNS.length)) !== JSON.stringify(shape.schema.fields)) return undefined;
 
   const tallies = new Map(result.notes.filter((note) => note.all !== undefined).map((note) => [note.version, note]));
-  let growth = 0;
+  let checksum = 0n;
   for (const commit of commits) {
     const tally = tallyOf(tallies.get(commit.version));
-    if (!(agreesWithCommit(tally, commit) ?? canReadBefore)) return undefined;
-    growth += tally.insert - tally.delete;
+    // The checksum spans the run, so it would miss a hidden change that a later one undoes.
+    const needsMetrics = !canReadBefore || (tally.all === 0 && commit.version > 0 && commits.length > 1);
+    if (!(agreesWithCommit(tally, commit) ?? !needsMetrics)) return undefined;
+    checksum += checksumIn(tallies.get(commit.version));
   }
-  if (canReadBefore && growth !== rowsAt(result, last) - (first > 0 ? rowsAt(result, first - 1) : 0)) return undefined;
+  const checksumAt = (version: number): bigint =>
+    checksumIn(result.notes.find((note) => note.version === version && note.rows !== undefined));
+  if (canReadBefore && checksum !== checksumAt(last) - checksumAt(first - 1)) return undefined;
+  const isUnchecked = !canReadBefore && tallies.size === 0;
   return {
     commits: commits.length,
     removed: await result.staged("removed", shape.schema),
@@ -61,15 +67,24 @@ export async function diffByFeed(
     matchBy: "id",
     hasRowIds: false,
     method: "change_feed",
+    rowCounts: rowCountsIn(result),
+    unread: commits.filter(isMaintenance).map(({ version }) => version),
+    isUnchecked,
   };
 }
 
-export function countNoteSql(table: WarehouseTable, version: number): string {
-  return noteSql(version, `'rows', (SELECT count(*) FROM ${versionSql(table, version)})`);
+/** A sum over rows, so that the table's changes by just as much as that of the rows that came, less those that went. */
+function checksumSql(sign: string): string {
+  return `CAST(coalesce(sum(CAST(xxhash64(r) AS DECIMAL(20, 0)) * ${sign}), 0) AS STRING)`;
 }
 
-export function rowsAt(result: Result, version: number): number {
-  return Number(result.notes.find((note) => note.version === version && note.rows !== undefined)?.rows);
+function checksumNoteSql(table: WarehouseTable, version: number, { schema }: Shape): string {
+  const rows = `SELECT ${rowText(schema)} AS r FROM ${positionalSql(versionSql(table, version), schema)}`;
+  return `${noteSql(version, `'rows', count(*), 'checksum', ${checksumSql("1")}`)} FROM (${rows})`;
+}
+
+function checksumIn(note: Note | undefined): bigint {
+  return BigInt((note?.checksum as string | undefined) ?? 0);
 }
 
 /** The feed has no row ids, which are what pairs the rows of a duplicated key. */
@@ -87,9 +102,10 @@ export async function needsRowIds(diff: StagedDiff, key: string[], workspace: Wo
 /** One pass nets each version's rows, and counts its kinds of change. */
 function changesSql(feed: string, { schema }: Shape): string {
   const counts = CHANGE_TYPES.map((type) => `'${type}', count_if(change = '${type}')`).join(", ");
+  const sign = "IF(change IN ('insert', 'update_postimage'), 1, -1)";
   return `SELECT v, IF(is_tally, 0L, copies) AS n, CAST(NULL AS BIGINT) AS id, IF(is_tally, to_json(tally), r) AS r FROM (
-    SELECT v, r, grouping(r) = 1 AS is_tally, sum(IF(change IN ('insert', 'update_postimage'), 1, -1)) AS copies,
-      named_struct('all', count(*), ${counts}) AS tally
+    SELECT v, r, grouping(r) = 1 AS is_tally, sum(${sign}) AS copies,
+      named_struct('all', count(*), ${counts}, 'checksum', ${checksumSql(sign)}) AS tally
     FROM (SELECT v, change, ${rowText(schema)} AS r FROM ${positionalSql(feed, schema, FEED_COLUMNS)})
     GROUP BY GROUPING SETS ((v, r), (v))
   ) WHERE is_tally OR copies <> 0`;
@@ -103,7 +119,7 @@ function tallyOf(note: Note | undefined): Tally {
 function agreesWithCommit(tally: Tally, commit: KnownCommit): boolean | undefined {
   const { insert, delete: deleted, update_preimage: updated, update_postimage, all } = tally;
   if (updated !== update_postimage || all !== insert + deleted + 2 * updated) return false;
-  if (changesNothing(commit)) return all === 0;
+  if (isMaintenance(commit)) return all === 0;
 
   // delta-rs writes num_deleted_rows where Spark writes numDeletedRows.
   const metrics = Object.entries(objectOf(commit.metrics));

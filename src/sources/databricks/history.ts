@@ -80,8 +80,14 @@ async function continues(
   identify: () => Promise<Identity>,
 ): Promise<boolean> {
   const entry = entries.find(({ version }) => version === known.version);
-  if (!entry) return known.version < (entries.at(-1)?.version ?? 0);
   const stored = fingerprintParts(known.fingerprint);
+  if (!entry) {
+    if (known.version >= (entries.at(-1)?.version ?? 0)) return false;
+    // The log has lost the commit, so only the table's id can tell, and only if no replace may have changed it.
+    const knownId = stored?.tableId || known.tableId;
+    const mayBeReplaced = entries.some((later) => later.version > known.version && mayChangeTableId(later));
+    return !knownId || mayBeReplaced || (await identify()).tableId === knownId;
+  }
   if (!stored) return isSameCommit(known, entry);
 
   const knownAt = Date.parse(known.committedAt ?? "");

@@ -5,6 +5,7 @@ import { retentionOf } from "../../model/interval.js";
 import type { Start, TableSettings, WarehouseSettings } from "../../model/settings.js";
 import type {
   DiscoveredTable,
+  Recount,
   SchemasAround,
   Source,
   StagedDiff,
@@ -16,15 +17,14 @@ import type { Workspace } from "../../model/workspace.js";
 import { resolveAccess } from "./access.js";
 import { Differ } from "./diff.js";
 import { discoverTables } from "./discover.js";
-import { NO_FACTS, readFacts, type TableFacts, withCharTypes } from "./facts.js";
+import { readFacts, type TableFacts, withCharTypes } from "./facts.js";
 import { filteredMessage, noHistoryMessage, StatementError, StatementTimeout } from "./failures.js";
-import { countNoteSql, rowsAt } from "./feed.js";
 import { confirmSameTable, readHistory } from "./history.js";
 import { textOf } from "./history-entry.js";
-import { changesColumns, changesNoRow } from "./operations.js";
 import type { Environment } from "./profile.js";
 import { knownLoss } from "./reach.js";
 import { Result } from "./result.js";
+import { countNoteSql, rowCountsIn } from "./row-counts.js";
 import { guessShape, onGuess, readShapes, schemaOfText, type Shape, typeSql } from "./shape.js";
 import { type Memory, WarehouseTable } from "./table.js";
 import { snapshotByTimeTravel } from "./time-travel.js";
@@ -84,16 +84,25 @@ class DatabricksSource implements Source {
     return history;
   }
 
-  async diff(settings: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff> {
+  async diff(
+    settings: TableSettings,
+    commits: KnownCommit[],
+    workspace: Workspace,
+    recount?: Recount,
+  ): Promise<StagedDiff> {
     const [first, ...rest] = commits;
     if (!first) throw new AuditError("internal", "A diff of no commits was asked for. Please report it.");
     return this.read(settings, first, workspace, async (table) => {
-      const facts = changesColumns(first) || commits.every(changesNoRow) ? NO_FACTS : await admit(table);
-      const diff = await new Differ(table, facts, [first, ...rest], workspace).stage().catch((error: unknown) => {
-        // A shorter run may fit in the time, and capture tries one unless the warehouse is unreachable.
-        throw error instanceof StatementTimeout && rest.length > 0 ? new AuditError("waiting", error.message) : error;
-      });
-      return finish(table, facts, diff, commits[diff.commits - 1] ?? first);
+      const facts = await admit(table);
+      const diff = await new Differ(table, facts, [first, ...rest], workspace, recount !== undefined)
+        .stage()
+        .catch((error: unknown) => {
+          // A shorter run may fit in the time, and capture tries one unless the warehouse is unreachable.
+          throw error instanceof StatementTimeout && rest.length > 0 ? new AuditError("waiting", error.message) : error;
+        });
+      // A filter can show other rows from one day to the next, with no commit.
+      const shown = facts.filter ? { ...diff, rowCounts: new Map<number, number>(), isPartial: true } : diff;
+      return finish(table, facts, shown, commits[diff.commits - 1] ?? first);
     });
   }
 
@@ -127,9 +136,10 @@ class DatabricksSource implements Source {
   }
 
   countRows(settings: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number> {
-    return this.read(settings, commit, workspace, async (table) =>
-      rowsAt(await Result.of(table, [countNoteSql(table, commit.version)], workspace), commit.version),
-    );
+    return this.read(settings, commit, workspace, async (table) => {
+      const result = await Result.of(table, [countNoteSql(table, commit.version)], workspace);
+      return rowCountsIn(result).get(commit.version) ?? 0;
+    });
   }
 
   async close(): Promise<void> {

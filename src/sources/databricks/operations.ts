@@ -1,16 +1,8 @@
-// What a commit's operation says about it. An operation that is not listed may do anything.
-import type { KnownCommit } from "../../model/history.js";
+// What a commit's operation says about it, which picks the way to read it. One that is not listed may do anything.
+import { isMaintenance, type KnownCommit } from "../../model/history.js";
 
 type Commit = Pick<KnownCommit, "operation" | "parameters">;
 
-const MAINTENANCE = new Set([
-  "OPTIMIZE",
-  "REORG",
-  "VACUUM START",
-  "VACUUM END",
-  "COMPUTE STATS",
-  "ROW TRACKING BACKFILL",
-]);
 const SETTINGS = new Set([
   "SET TBLPROPERTIES",
   "UNSET TBLPROPERTIES",
@@ -24,8 +16,8 @@ const COLUMN_CHANGES = new Set(["ADD COLUMNS", "DROP COLUMNS", "RENAME COLUMN", 
 const MUTATIONS = new Set(["UPDATE", "DELETE", "MERGE", "TRUNCATE"]);
 
 /** Neither rows nor columns change. */
-export function changesNothing({ operation }: Commit): boolean {
-  return MAINTENANCE.has(operation ?? "") || SETTINGS.has(operation ?? "");
+export function changesNothing(commit: Commit): boolean {
+  return isMaintenance(commit) || SETTINGS.has(commit.operation ?? "");
 }
 
 export function changesNoRow(commit: Commit): boolean {
@@ -46,7 +38,7 @@ export function isAppend(commit: Commit): boolean {
 
 /** It may add or widen a column, but never takes one away. So a run of them whose ends agree had one schema throughout. */
 export function isRoutine(commit: Commit): boolean {
-  return isAppend(commit) || MUTATIONS.has(commit.operation ?? "") || MAINTENANCE.has(commit.operation ?? "");
+  return isAppend(commit) || MUTATIONS.has(commit.operation ?? "") || isMaintenance(commit);
 }
 
 /** Columns of the same name on its two sides may be different columns. */

@@ -1,12 +1,13 @@
 // Diffs and snapshots by VERSION AS OF. The warehouse nets the two sides, so only changed rows travel.
-import { AuditError } from "../../model/errors.js";
-import type { KnownCommit } from "../../model/history.js";
+import { AuditError, LossError } from "../../model/errors.js";
+import { isMaintenance, type KnownCommit } from "../../model/history.js";
 import type { Schema } from "../../model/schema.js";
 import type { StagedDiff, StagedRows, StagedSnapshot } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
-import { changesNoRow, isRoutine, replacesTable } from "./operations.js";
+import { isRoutine, replacesTable } from "./operations.js";
 import { Result } from "./result.js";
-import { checkShapes, type Shape, shapeNoteSql, versionSql } from "./shape.js";
+import { countNoteSql, rowCountsIn } from "./row-counts.js";
+import { checkShapes, sameShape, type Shape, shapeNoteSql, versionSql } from "./shape.js";
 import type { WarehouseTable } from "./table.js";
 import { comparableTexts, positionalColumns, rowText } from "./wire.js";
 
@@ -15,24 +16,41 @@ export interface Sides {
   before: Shape;
   after: Shape;
   identified?: [Schema, Schema];
+  /** Every row of both sides is compared and counted, whatever the commit says of itself. */
+  isRecount: boolean;
 }
 
 const NO_ID = "CAST(NULL AS BIGINT)";
+const FILE = "coalesce(_metadata.file_path, '')";
 
 export function versionsAround(commits: KnownCommit[]): number[] {
   const versions = commits.map(({ version }) => version);
   return [Math.min(...versions) - 1, ...versions].filter((version) => version >= 0);
 }
 
-/** A diff of commits that are known to change no row. */
-export function noChanges(commits: number, before: Schema, after: Schema): StagedDiff {
+/** A diff that reads no row of these commits. `counted` are the versions whose counts can bear them out. */
+export async function noChanges(
+  table: WarehouseTable,
+  commits: KnownCommit[],
+  [before, after]: [Schema, Schema],
+  counted: number[],
+  workspace: Workspace,
+): Promise<StagedDiff> {
+  const notes = counted.map((version) => countNoteSql(table, version));
+  const rowCounts = await Result.of(table, notes, workspace).then(rowCountsIn, (error: unknown) => {
+    // Without statistics a count opens the files, and losing those that OPTIMIZE replaced loses no change.
+    if (error instanceof LossError && error.reason === "vacuumed") return new Map<number, number>();
+    throw error;
+  });
   return {
-    commits,
+    commits: commits.length,
     removed: { schema: before, query: null },
     added: { schema: after, query: null },
     matchBy: "id",
     hasRowIds: false,
     method: "no_data_change",
+    rowCounts,
+    unread: commits.map(({ version }) => version),
   };
 }
 
@@ -44,14 +62,20 @@ export async function diffByTimeTravel(
   workspace: Workspace,
 ): Promise<StagedDiff> {
   const [before, after] = sides.identified ?? [sides.before.schema, sides.after.schema];
-  const versions = commits.filter((commit) => !changesNoRow(commit)).map(({ version }) => version);
-  if (versions.length === 0) return noChanges(commits.length, before, after);
+  const { isRecount } = sides;
+  const versions = commits.map(({ version }) => version);
+  if (!isRecount && commits.every(isMaintenance) && sameShape(sides.before, sides.after)) {
+    return noChanges(table, commits, [before, after], versionsAround(commits), workspace);
+  }
 
   const hasRowIds = sides.before.hasRowIds && sides.after.hasRowIds && !commits.some(replacesTable);
   const shapeAt = (version: number): Shape => (version < (commits[0]?.version ?? 0) ? sides.before : sides.after);
-  const notes = versionsAround(commits).map((version) => shapeNoteSql(table, version, shapeAt(version).hasFiles));
+  const notes = versionsAround(commits).flatMap((version) => [
+    shapeNoteSql(table, version, shapeAt(version).hasFiles),
+    countNoteSql(table, version, isRecount),
+  ]);
   // After any other operation, a file that stayed may read differently.
-  const byFiles = commits.every(isRoutine) && sides.before.hasFiles && sides.after.hasFiles;
+  const byFiles = !isRecount && commits.every(isRoutine) && sides.before.hasFiles && sides.after.hasFiles;
   const hasPlaces = sides.before.hasPlaces && sides.after.hasPlaces;
   const diffs = versions.map((version) =>
     version === 0
@@ -69,6 +93,8 @@ export async function diffByTimeTravel(
     matchBy: "id",
     hasRowIds,
     method: "time_travel",
+    rowCounts: rowCountsIn(result),
+    unread: [],
   };
 }
 
@@ -131,7 +157,7 @@ function diffSql(
   const byFile = byFiles && sameColumns;
 
   const side = (at: number, sign: number, schema: Schema, text: string, comparable: string): string => {
-    const hidden = `${hasRowIds ? "_metadata.row_id" : NO_ID}, ${byFile ? "_metadata.file_path" : "''"}`;
+    const hidden = `${hasRowIds ? "_metadata.row_id" : NO_ID}, ${byFile ? FILE : "''"}`;
     const rows = positionalSql(`(SELECT *, ${hidden} FROM ${versionSql(table, at)})`, schema, ["id", "file"]);
     const columns = `${sign}L AS n, id, ${text} AS r${sameColumns ? "" : `, ${comparable} AS k`}`;
     if (!byFile) return `SELECT ${columns} FROM ${rows}`;
@@ -147,10 +173,14 @@ function diffSql(
     FROM (SELECT *, sum(copies) OVER (PARTITION BY ${value}) AS balance FROM (${netted})) WHERE balance <> 0`;
 }
 
-/** The files that are in only one of the two versions, or whose deletion vectors leave other rows. No column is read. */
+/**
+ * The files that are in only one of the two versions, or whose deletion vectors leave other rows. No column is read.
+ * Where there is none, it is all of them: an engine that gives every row the same path would hide an update.
+ */
 function changedFilesSql(table: WarehouseTable, version: number, hasPlaces: boolean): string {
   const places = (at: number, sign: number): string =>
-    `SELECT _metadata.file_path AS file, ${hasPlaces ? "_metadata.row_index" : 0} AS place, ${sign} AS n FROM ${versionSql(table, at)}`;
-  return `SELECT file FROM (${places(version - 1, -1)} UNION ALL ${places(version, 1)})
-    GROUP BY file HAVING sum(n) <> 0 OR bit_xor(xxhash64(place)) <> 0`;
+    `SELECT ${FILE} AS file, ${hasPlaces ? "_metadata.row_index" : 0} AS place, ${sign} AS n FROM ${versionSql(table, at)}`;
+  const files = `SELECT file, sum(n) <> 0 OR bit_xor(xxhash64(place)) <> 0 AS differs
+    FROM (${places(version - 1, -1)} UNION ALL ${places(version, 1)}) GROUP BY file`;
+  return `SELECT file FROM (SELECT *, max(differs) OVER () AS some_differ FROM (${files})) WHERE differs OR NOT some_differ`;
 }

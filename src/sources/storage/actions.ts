@@ -1,5 +1,5 @@
 // The actions of a Delta log that a reader needs, checked and cut down to the fields that we use.
-import { createHash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
 import { AuditError } from "../../model/errors.js";
 
 export interface DeletionVector {
@@ -17,7 +17,7 @@ export interface DataFile {
   partitionValues: Record<string, string | null>;
   deletionVector: DeletionVector | null;
   baseRowId: number | null;
-  /** Rows in the file, deleted ones included, if the log says. */
+  /** Rows in the file, deleted ones included, if the log says. A statistic, so it may be wrong. */
   numRecords: number | null;
 }
 
@@ -39,6 +39,13 @@ export interface Protocol {
   readerFeatures: string[];
 }
 
+/** What a writer says that its commit did. */
+export interface Claims {
+  operation: string | null;
+  parameters: Record<string, unknown>;
+  metrics: Record<string, unknown>;
+}
+
 export interface Actions {
   files: FileAction[];
   metadata: Metadata | null;
@@ -46,6 +53,7 @@ export interface Actions {
   sidecars: string[];
   /** The line that holds `commitInfo`, unparsed so that its numbers stay exact. */
   commitInfoLine: string | null;
+  claims: Claims;
 }
 
 export interface Commit extends Actions {
@@ -57,11 +65,26 @@ type Json = Record<string, unknown>;
 const NO_PARTITIONS = Object.freeze({});
 
 export function noActions(): Actions {
-  return { files: [], metadata: null, protocol: null, sidecars: [], commitInfoLine: null };
+  return { files: [], metadata: null, protocol: null, sidecars: [], commitInfoLine: null, claims: claimsOf({}) };
 }
 
 export function fingerprintOf(bytes: Buffer): string {
-  return `storage:${createHash("sha256").update(bytes).digest("base64url").slice(0, 24)}`;
+  return fingerprintText(createHash("sha256").update(bytes));
+}
+
+/** The first lines of a commit file that have this fingerprint, with or without their last line break. */
+export function startWith(bytes: Buffer, fingerprint: string | null): Buffer | null {
+  const hash = createHash("sha256");
+  for (let start = 0, end; (end = bytes.indexOf(10, start)) >= 0; start = end + 1) {
+    for (const piece of [bytes.subarray(start, end), "\n"]) {
+      if (fingerprintText(hash.update(piece).copy()) === fingerprint) return bytes.subarray(0, end);
+    }
+  }
+  return null;
+}
+
+function fingerprintText(hash: Hash): string {
+  return `storage:${hash.digest("base64url").slice(0, 24)}`;
 }
 
 /** Reads a commit, or a JSON checkpoint. `name` is for the error. */
@@ -94,7 +117,10 @@ export function addAction(actions: Actions, line: string): void {
   if (add) actions.files.push(fileAction("add", object(add)));
   if (remove) actions.files.push(fileAction("remove", object(remove)));
   if (sidecar) actions.sidecars.push(text(object(sidecar).path));
-  if (commitInfo) actions.commitInfoLine ??= line;
+  if (commitInfo && actions.commitInfoLine === null) {
+    actions.commitInfoLine = line;
+    actions.claims = claimsOf(commitInfo as Json);
+  }
   if (metaData) {
     const { id, schemaString, partitionColumns, configuration } = object(metaData);
     actions.metadata = {
@@ -111,6 +137,35 @@ export function addAction(actions: Actions, line: string): void {
       readerFeatures: ((readerFeatures ?? []) as unknown[]).map(text),
     };
   }
+}
+
+// `commitInfo` may hold any JSON.
+function claimsOf({ operation, operationParameters, operationMetrics }: Json): Claims {
+  const members = (value: unknown): Json => (typeof value === "object" && value !== null ? (value as Json) : {});
+  return {
+    operation: typeof operation === "string" ? operation : null,
+    parameters: members(operationParameters),
+    metrics: members(operationMetrics),
+  };
+}
+
+export function overwrites({ parameters: { mode } }: Claims): boolean {
+  return typeof mode === "string" && /overwrite/i.test(mode);
+}
+
+/** Equal for the files of one partition. An empty value is a null. */
+export function partitionOf({ partitionValues }: DataFile): string {
+  return JSON.stringify(
+    Object.entries(partitionValues)
+      .filter(([, value]) => value)
+      .sort(),
+  );
+}
+
+/** The rows that the files' vectors leave. `null` where the log does not say. */
+export function liveRows(files: DataFile[]): number | null {
+  if (files.some(({ numRecords }) => numRecords === null)) return null;
+  return files.reduce((sum, file) => sum + (file.numRecords ?? 0) - (file.deletionVector?.cardinality ?? 0), 0);
 }
 
 function fileAction(kind: "add" | "remove", action: Json): FileAction {

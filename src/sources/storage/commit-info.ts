@@ -35,15 +35,6 @@ export function historyEntry(version: number, commit: Commit, fileTime: Date | u
   };
 }
 
-/** The operation's name, and whether it overwrote the table. */
-export function operationOf(commit: Commit): { name: string | null; overwrites: boolean } {
-  const info = members(commitInfoOf(commit));
-  return {
-    name: scalar(info.operation),
-    overwrites: /overwrite/i.test(scalar(members(info.operationParameters).mode) ?? ""),
-  };
-}
-
 function commitInfoOf({ commitInfoLine }: Commit): Json {
   const info = members(commitInfoLine ?? undefined).commitInfo;
   return info && storableEntry(info);

@@ -54,13 +54,9 @@ export class DataFiles {
     for (let start = 0; start < copies.length; start += FOOTERS_AT_ONCE) {
       const some = copies.slice(start, start + FOOTERS_AT_ONCE);
       const footers = await this.footers(some);
-      for (const { location, path, file } of some) {
+      for (const { location, path } of some) {
         const footer = footers.get(path);
         if (!footer) throw damaged(location, "is no Parquet file");
-        // Not every writer gives checksums, so this may be all the evidence that the file is the one that was written.
-        if (footer.rows !== (file.numRecords ?? footer.rows)) {
-          throw damaged(location, `has ${footer.rows} rows where the log says ${file.numRecords}`);
-        }
         await this.workspace.expectBlocksOf(footer.block.bytes, footer.block.rows);
         this.local.set(location, { path, footer });
       }

@@ -61,13 +61,17 @@ export class DeltaLog {
   }
 
   commitBytes(version: number): Promise<Buffer | null> {
-    return this.store.read(`${this.folder}/${padded(version)}.json`, this.signal);
+    return this.store.read(`${this.folder}/${commitName(version)}`, this.signal);
   }
 
   async commit(version: number): Promise<Commit | null> {
     const bytes = await this.commitBytes(version);
-    return bytes && parseLogFile(bytes, `${padded(version)}.json`);
+    return bytes && parseLogFile(bytes, commitName(version));
   }
+}
+
+export function commitName(version: number): string {
+  return `${padded(version)}.json`;
 }
 
 function padded(version: number): string {

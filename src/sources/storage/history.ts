@@ -2,13 +2,22 @@ import pMap from "p-map";
 import { AuditError } from "../../model/errors.js";
 import { type History, type HistoryEntry, isSameCommit, type KnownCommit, unreadEntry } from "../../model/history.js";
 import type { Start } from "../../model/settings.js";
+import type { Workspace } from "../../model/workspace.js";
+import { readCheckpoint } from "./checkpoint.js";
 import { historyEntry } from "./commit-info.js";
+import { hasGrownWhole } from "./cut-commit.js";
 import type { DeltaLog, LogListing } from "./delta-log.js";
+import { commitsOf } from "./log-replay.js";
 
 const PAGE = 1000;
 
 /** With nothing new, this is one listing and one read, however long the log. */
-export async function readHistory(log: DeltaLog, known: KnownCommit | null, start: Start): Promise<History> {
+export async function readHistory(
+  log: DeltaLog,
+  known: KnownCommit | null,
+  start: Start,
+  isAnotherTable: (lost: KnownCommit) => Promise<boolean>,
+): Promise<History> {
   if (!known) {
     const listing = await log.listAll();
     return page(log, listing, start === "latest" ? latestOf(listing) : start === "earliest" ? 0 : start, false);
@@ -20,7 +29,28 @@ export async function readHistory(log: DeltaLog, known: KnownCommit | null, star
   // Read last, so that it vouches for the entries: had the table been replaced meanwhile, this would differ.
   const again = known.fingerprint === null ? null : await log.commit(known.version);
   const entry = again && historyEntry(known.version, again, recent.commits.get(known.version));
-  return !entry || isSameCommit(known, entry) ? history : page(log, await log.listAll(), 0, true);
+  const continues = entry
+    ? isSameCommit(known, entry) || (await hasGrownWhole(log, known))
+    : recent.commits.has(known.version) || !(await isAnotherTable(known));
+  return continues ? history : page(log, await log.listAll(), 0, true);
+}
+
+/** For a log that no longer holds the known commit: whether it starts with another table id than the archive knows. */
+export async function showsAnotherTable(log: DeltaLog, lost: KnownCommit, workspace: Workspace): Promise<boolean> {
+  const { commits, checkpoints } = await log.listAll();
+  const oldest = checkpoints.findLast(({ version }) => version >= lost.version);
+  const first = [...commits.keys()].find((version) => version > lost.version);
+  if (!lost.tableId || !oldest || first === undefined) return false;
+  try {
+    if ((await readCheckpoint(log, oldest, workspace, false)).metadata?.id === lost.tableId) return false;
+    // CREATE OR REPLACE gives the same table a new id.
+    for await (const commit of commitsOf(log, first, oldest.version)) if (commit?.metadata) return false;
+    return true;
+  } catch (error) {
+    // The captures report the damage. Who and when are stored meanwhile.
+    if (error instanceof AuditError && error.kind === "corrupt") return false;
+    throw error;
+  }
 }
 
 function latestOf({ commits }: LogListing): number {

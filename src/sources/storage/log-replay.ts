@@ -1,11 +1,12 @@
 import { pMapIterable } from "p-map";
 import { AuditError, LossError } from "../../model/errors.js";
+import { isMaintenance } from "../../model/history.js";
 import type { Workspace } from "../../model/workspace.js";
-import type { Actions, Commit, DataFile, Metadata, Protocol } from "./actions.js";
+import { type Actions, type Commit, type DataFile, type Metadata, overwrites, type Protocol } from "./actions.js";
 import { readCheckpoint } from "./checkpoint.js";
-import { operationOf } from "./commit-info.js";
-import type { DeltaLog } from "./delta-log.js";
-import { resolveLogPath } from "./locations.js";
+import { assertWhole } from "./cut-commit.js";
+import type { Checkpoint, DeltaLog } from "./delta-log.js";
+import { fileId, LiveFiles } from "./live-files.js";
 
 export interface TableShape {
   metadata: Metadata;
@@ -21,10 +22,23 @@ export interface Step {
   after: TableShape;
   removed: DataFile[];
   added: DataFile[];
-  /** Every file action says that it changes no data. */
+  /** Its removes of files that the table did not hold: either repeated ones, or a sign that the replay is wrong. */
+  strays: DataFile[];
+  /** It says something of a file that a checkpoint, which no commits have borne out, says otherwise. */
+  contradictsCheckpoint: boolean;
+  /** The table's rows on either side, by its files' statistics. */
+  rowsBefore: number | null;
+  rowsAfter: number | null;
+  /** It is OPTIMIZE or the like, and every file action says that it changes no data. */
   onlyRearranges: boolean;
   operation: { name: string | null; overwrites: boolean };
 }
+
+/**
+ * A checkpoint is a summary of the commits before it, and can be wrong. `quickly` starts from the newest one.
+ * `by commits` uses one only to pass commits that are gone or damaged.
+ */
+export type Route = "quickly" | "by commits";
 
 /** Going further than this, it is worth a listing to look for a checkpoint. */
 const NEAR = 100;
@@ -37,7 +51,9 @@ const REMEMBERED_FILES = 20_000;
 export class LogReplay {
   private version = -1;
   private shape: Partial<TableShape> = {};
-  private files = new Map<string, DataFile>();
+  private files = new LiveFiles();
+  /** The route by which a checkpoint was last loaded, if one was. */
+  private checkpointRoute: Route | null = null;
   private readonly steps = new Map<number, Step>();
   private rememberedFiles = 0;
 
@@ -47,14 +63,29 @@ export class LogReplay {
     return this.files.size + this.rememberedFiles;
   }
 
-  async stateAt(log: DeltaLog, version: number, workspace: Workspace): Promise<TableShape & { files: DataFile[] }> {
-    await this.moveTo(log, version, workspace);
-    return { ...this.currentShape(), files: [...this.files.values()] };
+  get restsOnCheckpoint(): boolean {
+    return this.checkpointRoute !== null;
+  }
+
+  async stateAt(
+    log: DeltaLog,
+    version: number,
+    route: Route,
+    workspace: Workspace,
+  ): Promise<TableShape & { files: DataFile[] }> {
+    await this.moveTo(log, version, route, workspace);
+    return { ...this.currentShape(), files: this.files.all() };
+  }
+
+  /** To be called after the `numRecords` of its files have been corrected. */
+  addUpAgain(): void {
+    this.files.addUpAgain();
+    this.forgetSteps();
   }
 
   /** The shape at `latest`, or just before a corrupt commit, so that the versions up to there can still be archived. */
   async latestShape(log: DeltaLog, latest: number, workspace: Workspace): Promise<TableShape> {
-    await this.moveTo(log, latest, workspace).catch((error: unknown) => {
+    await this.moveTo(log, latest, "quickly", workspace).catch((error: unknown) => {
       if (!this.shape.metadata) throw error;
       nullIfCorrupt(error);
     });
@@ -62,90 +93,107 @@ export class LogReplay {
   }
 
   /** The steps to each version from `first` to `last`, read ahead of the caller, who may stop early. */
-  async *stepsTo(log: DeltaLog, first: number, last: number, workspace: Workspace): AsyncGenerator<Step> {
+  async *stepsTo(log: DeltaLog, first: number, last: number, route: Route, workspace: Workspace): AsyncGenerator<Step> {
+    if (route === "by commits") this.forgetSteps();
     for (let step; first <= last && (step = this.steps.get(first)); first++) yield step;
     if (first > last) return;
-    await this.moveTo(log, first - 1, workspace);
+    await this.moveTo(log, first - 1, route, workspace);
     for await (const commit of commitsOf(log, first, last)) {
       yield this.remember(this.step(log, commit ?? (await expired(log, this.version + 1))));
     }
   }
 
-  private async moveTo(log: DeltaLog, version: number, workspace: Workspace): Promise<void> {
-    if (version < this.version) this.reset();
-    const isNear = (this.version >= 0 || version < 0) && version - this.version <= NEAR;
-    if (isNear && (await this.advance(log, version).catch(nullIfCorrupt))) return;
+  private async moveTo(log: DeltaLog, version: number, route: Route, workspace: Workspace): Promise<void> {
+    if (version < this.version || (route === "by commits" && this.checkpointRoute === "quickly")) this.reset();
+    const advance = (): Promise<boolean | null> => this.advance(log, version).catch(nullIfCorrupt);
+    if ((route === "by commits" || version - this.version <= NEAR) && (await advance())) return;
 
     const { commits, checkpoints } = await log.listAll();
     let unbrokenFrom = version + 1;
     while (commits.has(unbrokenFrom - 1)) unbrokenFrom--;
+    const usable = checkpoints.filter((at) => at.version <= version && at.version >= unbrokenFrom - 1);
     let damage: AuditError | undefined;
-    for (const checkpoint of checkpoints) {
-      if (checkpoint.version > version || checkpoint.version <= this.version) continue;
-      if (checkpoint.version < unbrokenFrom - 1) break;
+    for (const checkpoint of route === "quickly" ? usable : usable.reverse()) {
+      if (checkpoint.version <= this.version) continue;
       try {
-        const actions = await readCheckpoint(log, checkpoint, workspace, this.withFiles);
-        this.reset();
-        this.apply(log, actions);
-        this.version = checkpoint.version;
-        break;
+        await this.load(log, checkpoint, route, workspace);
       } catch (error) {
-        // An earlier checkpoint, or the commits themselves, may still do.
+        // Another checkpoint, or the commits themselves, may still do.
         nullIfCorrupt(error);
         damage ??= error as AuditError;
+        continue;
       }
+      if (await advance()) return;
     }
     if (await this.advance(log, version)) return;
     if (damage) throw damage;
     await expired(log, this.version + 1);
   }
 
+  private async load(log: DeltaLog, checkpoint: Checkpoint, route: Route, workspace: Workspace): Promise<void> {
+    const actions = await readCheckpoint(log, checkpoint, workspace, this.withFiles);
+    this.reset();
+    this.apply(log, actions);
+    this.version = checkpoint.version;
+    this.checkpointRoute = route;
+  }
+
   /** False where a commit on the way is missing. */
   private async advance(log: DeltaLog, version: number): Promise<boolean> {
     for await (const commit of commitsOf(log, this.version + 1, version)) {
       if (!commit) return false;
-      this.apply(log, commit);
-      this.version++;
+      this.applyCommit(log, commit);
     }
     return true;
   }
 
   private step(log: DeltaLog, commit: Commit): Step {
     const before = this.version < 0 ? null : this.currentShape();
-    const touched = this.apply(log, commit);
-    this.version++;
+    const rowsBefore = this.files.rows;
+    const touched = this.applyCommit(log, commit);
     const step: Step = {
-      version: this.version,
-      fingerprint: commit.fingerprint,
-      before: before ?? this.currentShape(),
-      after: this.currentShape(),
-      removed: [],
-      added: [],
-      onlyRearranges: commit.files.every(({ dataChange }) => !dataChange),
-      operation: commit.metadata ? operationOf(commit) : { name: null, overwrites: false },
+      ...plainStep(this.version, commit, this.currentShape()),
+      ...(before && { before }),
+      rowsBefore,
+      rowsAfter: this.files.rows,
     };
     for (const [id, was] of touched) {
       const is = this.files.get(id);
+      if (was && is) step.contradictsCheckpoint = true;
       if (was && is && samePartition(was, is)) continue;
       if (was) step.removed.push(was);
       if (is) step.added.push(is);
     }
+    for (const { kind, file } of commit.files) {
+      if (kind === "add") continue;
+      const was = touched.get(fileId(log.root, file));
+      if (!was) step.strays.push(file);
+      else if (!samePartition(was, file) || (file.size || was.size) !== was.size) step.contradictsCheckpoint = true;
+    }
+    step.contradictsCheckpoint &&= this.checkpointRoute === "quickly";
     return step;
   }
 
-  /** Returns what each touched file was before. The protocol identifies a file by its path and its deletion vector. */
+  private applyCommit(log: DeltaLog, commit: Commit): Map<string, DataFile | undefined> {
+    if (this.withFiles) {
+      assertWhole(this.version + 1, commit, {
+        fileRemovedBy: (remove) => this.files.get(fileId(log.root, remove)) ?? remove,
+        files: () => this.files.all(),
+      });
+    }
+    this.version++;
+    return this.apply(log, commit);
+  }
+
+  /** Returns what each touched file was before. */
   private apply(log: DeltaLog, { files, metadata, protocol }: Actions): Map<string, DataFile | undefined> {
     this.shape = { metadata: metadata ?? this.shape.metadata, protocol: protocol ?? this.shape.protocol };
-    const touched = new Map<string, DataFile | undefined>();
-    for (const { kind, file } of this.withFiles ? files : []) {
-      const vector = file.deletionVector;
-      const location = resolveLogPath(log.root, file.path);
-      const id = vector ? `${location}\0${vector.storageType}${vector.pathOrInlineDv}@${vector.offset}` : location;
-      if (!touched.has(id)) touched.set(id, this.files.get(id));
-      if (kind === "add") this.files.set(id, file);
-      else this.files.delete(id);
-    }
-    return touched;
+    return this.files.apply(log.root, this.withFiles ? files : []);
+  }
+
+  private forgetSteps(): void {
+    this.steps.clear();
+    this.rememberedFiles = 0;
   }
 
   private remember(step: Step): Step {
@@ -172,8 +220,27 @@ export class LogReplay {
   private reset(): void {
     this.version = -1;
     this.shape = {};
-    this.files = new Map();
+    this.files = new LiveFiles();
+    this.checkpointRoute = null;
   }
+}
+
+/** A commit's step as far as the commit alone tells it, with no files yet. */
+export function plainStep(version: number, { fingerprint, claims, files }: Commit, shape: TableShape): Step {
+  return {
+    version,
+    fingerprint,
+    before: shape,
+    after: shape,
+    removed: [],
+    added: [],
+    strays: [],
+    contradictsCheckpoint: false,
+    rowsBefore: null,
+    rowsAfter: null,
+    onlyRearranges: isMaintenance(claims) && files.every(({ dataChange }) => !dataChange),
+    operation: { name: claims.operation, overwrites: overwrites(claims) },
+  };
 }
 
 export function samePartition(a: DataFile, b: DataFile): boolean {

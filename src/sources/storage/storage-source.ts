@@ -5,6 +5,7 @@ import { retentionOf } from "../../model/interval.js";
 import type { Start, TableSettings } from "../../model/settings.js";
 import type {
   DiscoveredTable,
+  Recount,
   SchemasAround,
   Source,
   StagedDiff,
@@ -13,23 +14,23 @@ import type {
 } from "../../model/source.js";
 import type { Workspace } from "../../model/workspace.js";
 import type { Engine } from "../../rows/engine.js";
-import type { DataFile } from "./actions.js";
+import { type DataFile, liveRows } from "./actions.js";
 import { historyEntry } from "./commit-info.js";
+import { hasGrownWhole } from "./cut-commit.js";
 import { DataFiles } from "./data-files.js";
 import { DeltaLog } from "./delta-log.js";
 import { discoverTables } from "./discover.js";
-import { changesUntouchedFiles, type FileDiff, liveRows, matchByOf, touchedRows, wholeFiles } from "./file-diff.js";
-import { readHistory } from "./history.js";
-import { LogReplay, type Step, type TableShape } from "./log-replay.js";
-import { orphanSteps } from "./orphan-commit.js";
+import { type FileDiff, filesBefore, goesUnread, matchByOf, touchedRows, wholeFiles } from "./file-diff.js";
+import { footersOf } from "./footers.js";
+import { readHistory, showsAnotherTable } from "./history.js";
+import { LogReplay, type Route, type Step, type TableShape } from "./log-replay.js";
+import type { ParquetFooter } from "./parquet-footer.js";
 import { ReplayCache } from "./replay-cache.js";
 import { scan } from "./scan.js";
+import { recountedStep, takeRun } from "./steps.js";
 import type { OpenStore } from "./stores/store.js";
-import { refusalOf, rowIdColumn, schemaOf } from "./table-metadata.js";
-
-/** Commits share a diff until it has this many files or bytes. */
-const RUN_FILES = 1000;
-const RUN_BYTES = 32 * 2 ** 20;
+import { hiddenCommitsOf, refusalOf, rowIdColumn, schemaOf } from "./table-metadata.js";
+import { changesUntouchedFiles } from "./untouched-files.js";
 
 /** Reads tables straight from storage: the log is replayed here, and DuckDB reads the files that a commit touched. */
 export class StorageSource implements Source {
@@ -57,6 +58,7 @@ export class StorageSource implements Source {
         );
       }),
     );
+    const hiddenCommits = hiddenCommitsOf(metadata, protocol);
     return {
       source: "storage",
       tableId: metadata.id,
@@ -65,30 +67,42 @@ export class StorageSource implements Source {
       // A primary key is declared in the catalog, not in the log.
       primaryKey: [],
       ...retentionOf(metadata.configuration),
-      refusal: refusalOf(protocol),
+      refusal: hiddenCommits ?? refusalOf(protocol),
+      hiddenCommits,
     };
   }
 
   async history(table: TableSettings, known: KnownCommit | null, start: Start, signal: AbortSignal): Promise<History> {
-    return readHistory(await this.logOf(table, signal), known, start);
+    const log = await this.logOf(table, signal);
+    return readHistory(log, known, start, (lost) =>
+      this.engine.withWorkspace(signal, (workspace) => showsAnotherTable(log, lost, workspace)),
+    );
   }
 
-  async diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff> {
+  async diff(
+    table: TableSettings,
+    commits: KnownCommit[],
+    workspace: Workspace,
+    recount?: Recount,
+  ): Promise<StagedDiff> {
     const [first] = commits;
     if (!first) throw new AuditError("internal", "A diff of no commit was asked for. Please report this.");
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, first, async () => {
-      const steps = await this.replays.use(cacheKey(table, first), (replay) =>
-        takeRun(replay, log, commits, workspace),
+      const { allowPaths } = table;
+      if (recount) this.replays.forget(cacheKey(table, first));
+      const steps = await this.replays.use<[Step, ...Step[]]>(cacheKey(table, first), async (replay) =>
+        recount
+          ? [await recountedStep(replay, log, first, { ...recount, allowPaths }, workspace)]
+          : takeRun(replay, log, commits, "quickly", workspace),
       );
       const [step] = steps;
       assertReadable(step.before);
       assertReadable(step.after);
       const [before, after] = [schemaOf(step.before.metadata), schemaOf(step.after.metadata)];
-      const readsAll = step.before.metadata !== step.after.metadata && changesUntouchedFiles(step, before, after);
-      const diffs = readsAll
-        ? [await this.allRows(table, log, first, step, workspace)]
-        : steps.map((s) => touchedRows(s, log.root));
+      const allRows = await this.allRowsIfNeeded(table, log, first, step, workspace);
+      const unread = new Set(allRows ? [] : steps.filter(goesUnread));
+      const diffs = allRows ? [allRows] : steps.filter((s) => !unread.has(s)).map((s) => touchedRows(s, log.root));
       const [removed, added] = [diffs.flatMap((diff) => diff.removed), diffs.flatMap((diff) => diff.added)];
       const matchBy = matchByOf(step);
       const tracksRows = [step.before, step.after].every(({ metadata }) => rowIdColumn(metadata) !== null);
@@ -101,7 +115,9 @@ export class StorageSource implements Source {
         added: await scan(workspace, files, added, { metadata: step.after.metadata, schema: after, withRowIds }),
         matchBy,
         hasRowIds: withRowIds,
-        method: readsAll ? "snapshots" : "files",
+        method: allRows ? "snapshots" : "files",
+        rowCounts: rowCountsOf(steps),
+        unread: [...unread].map(({ version }) => version),
         ...this.checks(table, log, commits[steps.length - 1] ?? first, files),
       };
     });
@@ -110,7 +126,7 @@ export class StorageSource implements Source {
   async snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, commit, async () => {
-      const { metadata, files: live } = await this.stateAt(table, log, commit, workspace);
+      const { metadata, files: live } = await this.stateAt(table, log, commit, "by commits", workspace);
       const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       const options = { metadata, schema: schemaOf(metadata), withRowIds: false };
       const rows = await scan(workspace, files, wholeFiles(commit.version, live), options);
@@ -122,7 +138,7 @@ export class StorageSource implements Source {
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, commit, async () => {
       const own = (await log.commit(commit.version))?.metadata;
-      const metadata = own ?? (await new LogReplay(false).stateAt(log, commit.version, workspace)).metadata;
+      const metadata = own ?? (await new LogReplay(false).stateAt(log, commit.version, "quickly", workspace)).metadata;
       await this.assertSameTable(table, log, commit);
       return { before: null, after: schemaOf(metadata) };
     });
@@ -131,7 +147,7 @@ export class StorageSource implements Source {
   async countRows(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<number> {
     const log = await this.logOf(table, workspace.signal);
     return this.whileSameTable(table, log, commit, async () => {
-      const { files: live } = await this.stateAt(table, log, commit, workspace);
+      const { files: live } = await this.stateAt(table, log, commit, "quickly", workspace);
       const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       await files.assertPresent(live);
       await files.fetch(live.filter(({ numRecords }) => numRecords === null));
@@ -152,23 +168,41 @@ export class StorageSource implements Source {
     table: TableSettings,
     log: DeltaLog,
     commit: KnownCommit,
+    route: Route,
     workspace: Workspace,
   ): Promise<TableShape & { files: DataFile[] }> {
-    const state = await this.replays.use(cacheKey(table, commit), (r) => r.stateAt(log, commit.version, workspace));
+    const state = await this.replays.use(cacheKey(table, commit), (r) =>
+      r.stateAt(log, commit.version, route, workspace),
+    );
     assertReadable(state);
     return state;
   }
 
-  private async allRows(
+  /** Both versions whole, where the step changes how the files that it did not touch are read. */
+  private async allRowsIfNeeded(
     table: TableSettings,
     log: DeltaLog,
     commit: KnownCommit,
     step: Step,
     workspace: Workspace,
-  ): Promise<FileDiff> {
-    const before = await this.stateAt(table, log, { ...commit, version: step.version - 1 }, workspace);
-    const after = await this.stateAt(table, log, commit, workspace);
-    return { removed: wholeFiles(step.version, before.files), added: wholeFiles(step.version, after.files) };
+  ): Promise<FileDiff | null> {
+    if (step.before.metadata === step.after.metadata) return null;
+    const filesAfter = async (): Promise<DataFile[]> =>
+      (await this.stateAt(table, log, commit, "by commits", workspace)).files;
+    async function* untouched(): AsyncGenerator<ParquetFooter | undefined> {
+      // A file that only gets a new deletion vector counts too: the rows that stay in it are not read.
+      const fresh = new Set(step.added.map(({ path }) => path));
+      for (const { path } of step.removed) fresh.delete(path);
+      const files = (await filesAfter()).filter(({ path }) => !fresh.has(path));
+      for await (const [, footer] of footersOf(log, table.allowPaths, files, workspace)) yield footer;
+    }
+    const [before, after] = [schemaOf(step.before.metadata), schemaOf(step.after.metadata)];
+    if (!(await changesUntouchedFiles(step, before, after, untouched()))) return null;
+    const live = await filesAfter();
+    return {
+      removed: wholeFiles(step.version, filesBefore(step, live, log.root)),
+      added: wholeFiles(step.version, live),
+    };
   }
 
   private checks(
@@ -202,6 +236,7 @@ export class StorageSource implements Source {
   private async assertSameTable(table: TableSettings, log: DeltaLog, known: KnownCommit): Promise<void> {
     const commit = await log.commit(known.version);
     if (commit && isSameCommit(known, historyEntry(known.version, commit, undefined))) return;
+    if (commit && (await hasGrownWhole(log, known))) return;
     // The log may have been cleaned up to here; then later versions are still in it.
     if (!commit && [...(await log.listAll()).commits.keys()].some((version) => version > known.version)) return;
     this.replays.forget(cacheKey(table, known));
@@ -218,46 +253,7 @@ function assertReadable({ protocol }: TableShape): void {
   if (refusal) throw new AuditError("unsupported", refusal);
 }
 
-async function* stepsOf(
-  replay: LogReplay,
-  log: DeltaLog,
-  first: number,
-  last: number,
-  workspace: Workspace,
-): AsyncGenerator<Step> {
-  let next = first;
-  try {
-    for await (const step of replay.stepsTo(log, first, last, workspace)) {
-      next++;
-      yield step;
-    }
-  } catch (error) {
-    const orphans = error instanceof LossError ? await orphanSteps(log, next, last, workspace) : [];
-    if (orphans.length === 0) throw error;
-    yield* orphans;
-  }
-}
-
-/** The first commit's step, and those after it that are small and leave the table's shape alone. */
-async function takeRun(
-  replay: LogReplay,
-  log: DeltaLog,
-  commits: KnownCommit[],
-  workspace: Workspace,
-): Promise<[Step, ...Step[]]> {
-  const first = commits[0]?.version ?? 0;
-  const steps: Step[] = [];
-  let [files, bytes] = [0, 0];
-  for await (const step of stepsOf(replay, log, first, first + commits.length - 1, workspace)) {
-    const fingerprint = commits[steps.length]?.fingerprint;
-    if (fingerprint?.startsWith("storage:") && fingerprint !== step.fingerprint) {
-      throw new LossError("dropped", "The table was dropped and created again before this version was read.");
-    }
-    const changesShape = step.before.metadata !== step.after.metadata || step.before.protocol !== step.after.protocol;
-    for (const file of [...step.removed, ...step.added]) [files, bytes] = [files + 1, bytes + file.size];
-    if (steps.length > 0 && (changesShape || files > RUN_FILES || bytes > RUN_BYTES)) break;
-    steps.push(step);
-    if (changesShape) break;
-  }
-  return steps as [Step, ...Step[]];
+function rowCountsOf(steps: [Step, ...Step[]]): Map<number, number> {
+  const counts = [steps[0].rowsBefore, ...steps.map(({ rowsAfter }) => rowsAfter)];
+  return new Map(counts.flatMap((rows, index) => (rows === null ? [] : [[steps[0].version - 1 + index, rows]])));
 }

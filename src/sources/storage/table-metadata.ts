@@ -18,17 +18,36 @@ const READER_FEATURES = new Set([
   "variantType-preview",
 ]);
 
+const USE_A_WAREHOUSE = 'Read it through a SQL warehouse instead, with "table: catalog.schema.table".';
+
+/** Why the table's next commits may never appear in this log, if so. */
+export function hiddenCommitsOf({ configuration }: Metadata, protocol: Protocol): string | undefined {
+  // The feature stays in the protocol when a redirect is withdrawn. The property goes.
+  const redirect = Object.keys(configuration).find((name) => /^delta\.redirect(Reader)?Writer/i.test(name));
+  if (!redirect) return catalogRefusalOf(protocol);
+  return `The table's writes are redirected (${redirect}), so its new commits are not in this log. Give its new location or its name in the catalog, and set movedFrom to this one.`;
+}
+
+function catalogRefusalOf({ readerFeatures }: Protocol): string | undefined {
+  const managed = readerFeatures.find((feature) => /^catalog(Managed|Owned)/.test(feature));
+  return (
+    managed &&
+    `The table is catalog-managed (${managed}), so its storage does not show every commit. ${USE_A_WAREHOUSE}`
+  );
+}
+
 /** Why a table with this protocol can't be read from storage, if so. */
-export function refusalOf({ minReaderVersion, readerFeatures }: Protocol): string | undefined {
+export function refusalOf(protocol: Protocol): string | undefined {
+  const { minReaderVersion, readerFeatures } = protocol;
+  const managed = catalogRefusalOf(protocol);
+  if (managed) return managed;
   const unknown = readerFeatures.filter((feature) => !READER_FEATURES.has(feature));
-  const managed = unknown.find((feature) => /^catalog(Managed|Owned)/.test(feature));
-  const cure = 'Read it through a SQL warehouse instead, with "table: catalog.schema.table".';
-  if (managed) return `The table is catalog-managed (${managed}), so its storage does not show every commit. ${cure}`;
   const needs = [
     ...(minReaderVersion > 3 ? [`reader version ${minReaderVersion}`] : []),
     ...unknown.map((feature) => `the reader feature ${feature}`),
   ];
-  if (needs.length > 0) return `The table needs ${needs.join(" and ")}, which delta-audit does not know. ${cure}`;
+  if (needs.length > 0)
+    return `The table needs ${needs.join(" and ")}, which delta-audit does not know. ${USE_A_WAREHOUSE}`;
   return undefined;
 }
 

@@ -3,6 +3,7 @@ import type { History, KnownCommit } from "../../model/history.js";
 import type { Start, TableSettings } from "../../model/settings.js";
 import type {
   DiscoveredTable,
+  Recount,
   SchemasAround,
   Source,
   StagedDiff,
@@ -44,8 +45,8 @@ export class AutoSource implements Source {
     return this.route(table, (source) => source.history(table, known, start, signal));
   }
 
-  diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff> {
-    return this.route(table, (source) => source.diff(table, commits, workspace));
+  diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace, recount?: Recount): Promise<StagedDiff> {
+    return this.route(table, (source) => source.diff(table, commits, workspace, recount));
   }
 
   snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {

@@ -3,6 +3,7 @@ import type { History, KnownCommit } from "../../model/history.js";
 import type { Start, TableSettings } from "../../model/settings.js";
 import type {
   DiscoveredTable,
+  Recount,
   SchemasAround,
   Source,
   StagedDiff,
@@ -87,8 +88,13 @@ export class UnitySource implements Source {
     return history;
   }
 
-  async diff(table: TableSettings, commits: KnownCommit[], workspace: Workspace): Promise<StagedDiff> {
-    return this.storage.diff((await this.locate(table, workspace.signal)).inStorage, commits, workspace);
+  async diff(
+    table: TableSettings,
+    commits: KnownCommit[],
+    workspace: Workspace,
+    recount?: Recount,
+  ): Promise<StagedDiff> {
+    return this.storage.diff((await this.locate(table, workspace.signal)).inStorage, commits, workspace, recount);
   }
 
   async snapshot(table: TableSettings, commit: KnownCommit, workspace: Workspace): Promise<StagedSnapshot> {

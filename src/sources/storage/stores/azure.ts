@@ -30,8 +30,10 @@ export async function openAzure(address: BucketAddress, env: NodeJS.ProcessEnv, 
       };
     },
 
-    async get(key, abortSignal) {
-      const blob = await container.getBlobClient(key).download(0, undefined, { abortSignal, maxRetryRequests: 0 });
+    async get(key, abortSignal, range) {
+      const blob = await container
+        .getBlobClient(key)
+        .download(range?.start ?? 0, range && range.end - range.start, { abortSignal, maxRetryRequests: 0 });
       return { body: blob.readableStreamBody as Readable, size: blob.contentLength ?? NaN };
     },
 

@@ -7,7 +7,7 @@ import { type BucketAddress, type Download, garbled, type Page, type PageRequest
 import type { DownloadBudget } from "./download-budget.js";
 import { listLogTail } from "./log-tail.js";
 import { type Attempt, Refusal, type Requests } from "./requests.js";
-import type { Store, StoredFile } from "./store.js";
+import type { ByteRange, Store, StoredFile } from "./store.js";
 
 /** For what is read into memory: a commit, a JSON checkpoint or a file of deletion vectors. */
 const MAX_READ_BYTES = 2 ** 31 - 1;
@@ -53,24 +53,29 @@ export class BucketStore implements Store {
     return false;
   }
 
-  read(location: string, signal: AbortSignal): Promise<Buffer | null> {
-    return this.download(location, signal, async (download, attempt) => {
-      if (download.size > MAX_READ_BYTES) {
-        throw new AuditError(
-          "limit",
-          "A log or deletion vector file is over 2 GB. Read the table through a warehouse.",
-        );
-      }
-      const chunks: Buffer[] = [];
-      const sink = new Writable({
-        write(chunk: Buffer, _, done): void {
-          chunks.push(chunk);
-          done();
-        },
-      });
-      await receive(download, sink, attempt);
-      return Buffer.concat(chunks);
-    });
+  read(location: string, signal: AbortSignal, range?: ByteRange): Promise<Buffer | null> {
+    return this.download(
+      location,
+      signal,
+      async (download, attempt) => {
+        if (download.size > MAX_READ_BYTES) {
+          throw new AuditError(
+            "limit",
+            "A log or deletion vector file is over 2 GB. Read the table through a warehouse.",
+          );
+        }
+        const chunks: Buffer[] = [];
+        const sink = new Writable({
+          write(chunk: Buffer, _, done): void {
+            chunks.push(chunk);
+            done();
+          },
+        });
+        await receive(download, sink, attempt);
+        return Buffer.concat(chunks);
+      },
+      range,
+    );
   }
 
   size(location: string, signal: AbortSignal): Promise<number | null> {
@@ -93,9 +98,10 @@ export class BucketStore implements Store {
     location: string,
     signal: AbortSignal,
     take: (download: Download, attempt: Attempt) => Promise<T>,
+    range?: ByteRange,
   ): Promise<T | null> {
     return this.orMissing(location, signal, async (key, attempt) => {
-      const download = await attempt.bucket.get(key, attempt.signal);
+      const download = await attempt.bucket.get(key, attempt.signal, range);
       try {
         download.body.on("error", () => undefined);
         // An attempt that was given up must not write over its successor's file.

@@ -1,6 +1,7 @@
 // What each cloud's SDK has to provide. A call is one request: BucketStore does the paging and the retries.
 import type { Readable } from "node:stream";
 import { AuditError } from "../../../model/errors.js";
+import type { ByteRange } from "./store.js";
 
 export type Cloud = "s3" | "azure" | "gcs";
 
@@ -44,7 +45,7 @@ export interface Bucket {
   /** Whether a listing heeds `from`. */
   readonly listsFrom: boolean;
   list(request: PageRequest, signal: AbortSignal): Promise<Page>;
-  get(key: string, signal: AbortSignal): Promise<Download>;
+  get(key: string, signal: AbortSignal, range?: ByteRange): Promise<Download>;
   size(key: string, signal: AbortSignal): Promise<number>;
   /** Fails with 409 or 412 where the key exists. */
   create(key: string, bytes: Uint8Array, signal: AbortSignal): Promise<void>;
@@ -68,6 +69,10 @@ const CLOUDS = new Map<string, Cloud>([
   ...["abfss", "abfs", "wasbs", "wasb", "az"].map((scheme) => [scheme, "azure"] as const),
   ["gs", "gcs"],
 ]);
+
+export function rangeHeader({ start, end }: ByteRange): string {
+  return `bytes=${start}-${end - 1}`;
+}
 
 export function isUrl(location: string): boolean {
   return /^[a-z][a-z0-9+.-]+:\//i.test(location);

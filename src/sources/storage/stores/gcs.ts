@@ -5,7 +5,16 @@ import { json } from "node:stream/consumers";
 import { Storage } from "@google-cloud/storage";
 import { OAuth2Client } from "google-auth-library";
 import { AuditError, codeOf, messageOf } from "../../../model/errors.js";
-import { type Bucket, type BucketAddress, endpointSetting, garbled, type Grant, setting } from "./bucket.js";
+import {
+  type Bucket,
+  type BucketAddress,
+  endpointSetting,
+  garbled,
+  type Grant,
+  setting,
+  rangeHeader,
+} from "./bucket.js";
+import type { ByteRange } from "./store.js";
 
 interface Listing {
   kind?: string;
@@ -18,9 +27,10 @@ export async function openGcs({ name }: BucketAddress, env: NodeJS.ProcessEnv, g
   const storage = await connect(env, grant);
   const bucket = storage.bucket(name);
 
-  async function read(path: string, signal: AbortSignal): Promise<IncomingMessage> {
+  async function read(path: string, signal: AbortSignal, range?: ByteRange): Promise<IncomingMessage> {
     const { status, data } = await storage.authClient.request<IncomingMessage>({
       url: `${storage.baseUrl}/b/${name}/o${path}`,
+      headers: range && { Range: rangeHeader(range) },
       validateStatus: () => true,
       // The SDK's own transport can't be aborted, and waits for ever on a body that breaks off.
       adapter: (config) =>
@@ -32,7 +42,7 @@ export async function openGcs({ name }: BucketAddress, env: NodeJS.ProcessEnv, g
           ).on("error", reject);
         }),
     });
-    if (status === 200) return data;
+    if (status === (range ? 206 : 200)) return data;
     data.on("error", () => undefined).resume();
     throw Object.assign(new Error(`HTTP ${status}`), { code: status });
   }
@@ -63,8 +73,8 @@ export async function openGcs({ name }: BucketAddress, env: NodeJS.ProcessEnv, g
       };
     },
 
-    async get(key, signal) {
-      const body = await read(`/${encodeURIComponent(key)}?alt=media`, signal);
+    async get(key, signal, range) {
+      const body = await read(`/${encodeURIComponent(key)}?alt=media`, signal, range);
       return { body, size: Number(body.headers["content-length"]) };
     },
 

@@ -1,5 +1,7 @@
+import { createReadStream } from "node:fs";
 import { readdir, readFile, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import pMap from "p-map";
 import { AuditError, codeOf, messageOf } from "../../../model/errors.js";
 import type { Store, StoredFile } from "./store.js";
@@ -22,7 +24,11 @@ export const localStore: Store = {
 
   hasFolder: async (folder) => (await orMissing(folder, stat(folder)))?.isDirectory() ?? false,
 
-  read: (location) => orMissing(location, readFile(location)),
+  read: (location, _, range) =>
+    orMissing(
+      location,
+      range ? buffer(createReadStream(location, { ...range, end: range.end - 1 })) : readFile(location),
+    ),
 
   size: async (location) => (await orMissing(location, stat(location)))?.size ?? null,
 

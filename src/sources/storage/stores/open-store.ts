@@ -18,7 +18,7 @@ export function storeMaker(env: NodeJS.ProcessEnv): StoreMaker {
       list: (folder, after, signal) => of(folder).list(folder, after, signal),
       folders: (folder, signal) => of(folder).folders(folder, signal),
       hasFolder: (folder, signal) => of(folder).hasFolder(folder, signal),
-      read: (location, signal) => of(location).read(location, signal),
+      read: (location, signal, range) => of(location).read(location, signal, range),
       size: (location, signal) => of(location).size(location, signal),
       localCopy: (location, target, signal) => of(location).localCopy(location, target, signal),
     };

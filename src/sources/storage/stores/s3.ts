@@ -9,7 +9,15 @@ import {
   type S3ClientConfig,
 } from "@aws-sdk/client-s3";
 import { codeOf } from "../../../model/errors.js";
-import { type Bucket, type BucketAddress, endpointSetting, garbled, type Grant, setting } from "./bucket.js";
+import {
+  type Bucket,
+  type BucketAddress,
+  endpointSetting,
+  garbled,
+  type Grant,
+  setting,
+  rangeHeader,
+} from "./bucket.js";
 
 interface S3Failure {
   name?: string;
@@ -53,9 +61,9 @@ export async function openS3({ name }: BucketAddress, env: NodeJS.ProcessEnv, gr
       };
     },
 
-    async get(Key, abortSignal) {
+    async get(Key, abortSignal, range) {
       const { Body, ContentLength = NaN } = await inRegion(() =>
-        client.send(new GetObjectCommand({ Bucket: name, Key }), { abortSignal }),
+        client.send(new GetObjectCommand({ Bucket: name, Key, Range: range && rangeHeader(range) }), { abortSignal }),
       );
       return { body: Body as Readable, size: ContentLength };
     },

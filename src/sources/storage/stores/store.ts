@@ -7,6 +7,12 @@ export interface StoredFile {
   modifiedAt: Date;
 }
 
+/** From `start` up to, and without, `end`. */
+export interface ByteRange {
+  start: number;
+  end: number;
+}
+
 /**
  * Read-only access to where tables live. A location is an absolute path or a URL, with nothing percent-encoded.
  * `null` means "no such object" for certain, since it may become a gap; every other failure is an `AuditError`.
@@ -18,7 +24,7 @@ export interface Store {
   folders(folder: string, signal: AbortSignal): Promise<string[]>;
   /** Costs the same however much the folder holds. */
   hasFolder(folder: string, signal: AbortSignal): Promise<boolean>;
-  read(location: string, signal: AbortSignal): Promise<Buffer | null>;
+  read(location: string, signal: AbortSignal, range?: ByteRange): Promise<Buffer | null>;
   size(location: string, signal: AbortSignal): Promise<number | null>;
   /** A local path that DuckDB can read the file at: `target`, or one with no glob character. */
   localCopy(location: string, target: string, signal: AbortSignal): Promise<{ path: string; size: number } | null>;

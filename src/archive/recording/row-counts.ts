@@ -1,0 +1,68 @@
+// What the archive knows of how many rows a table had.
+import { jsonText } from "../../model/json-text.js";
+import type { Schema } from "../../model/schema.js";
+import type { Queryable } from "../database/database.js";
+import type { ArchivedTable } from "./tables.js";
+
+export interface KnownCount {
+  version: number;
+  rows: number;
+  /** `rows`: they are all in the archive. `log`: it may be a sum of statistics. `source`: a warehouse counted them. */
+  basis: "rows" | "log" | "source";
+}
+
+/** A diff that leaves rows out says nothing of how the table grew. */
+const GROWTH = "CASE WHEN b.method !~ 'filtered|without-erased' THEN b.inserted - b.deleted END";
+const BATCHES = `archive.commits c JOIN archive.batches b ON b.commit_id = c.id
+  WHERE (c.table_id, c.generation) = ($1, $2)`;
+
+/** The counts that other batches give for the versions from `first` - 1 to `last`. A baseline's stands alone. */
+export function countsAround(
+  database: Queryable,
+  table: ArchivedTable,
+  first: number,
+  last: number,
+): Promise<KnownCount[]> {
+  return database.query<KnownCount>(
+    `SELECT version, rows, basis FROM (
+       SELECT least(c.version, $4) AS version,
+         CASE WHEN b.is_baseline THEN b.rows WHEN c.version > $4 THEN b.table_rows - ${GROWTH} ELSE b.table_rows END AS rows,
+         CASE WHEN b.is_baseline THEN 'rows' WHEN b.method IN ('files', 'snapshots', 'no_data_change') THEN 'log'
+           ELSE 'source' END AS basis,
+         rank() OVER (PARTITION BY least(c.version, $4) ORDER BY b.is_baseline DESC) AS place
+       FROM ${BATCHES} AND c.version BETWEEN $3::bigint - 1 AND $4::bigint + 1 AND b.method NOT LIKE '%filtered'
+         AND CASE WHEN b.is_baseline THEN c.version <= $4 ELSE c.version NOT BETWEEN $3 AND $4 END) counts
+     WHERE place = 1 AND rows IS NOT NULL ORDER BY version`,
+    [table.id, table.generation, first, last],
+  );
+}
+
+/** The rows at `version` by the archive's own changes, where these go back unbroken to a baseline or the beginning. */
+export async function archivedRows(database: Queryable, table: ArchivedTable, version: number): Promise<number | null> {
+  const [found] = await database.query<{ rows: number }>(
+    `WITH start AS (
+       SELECT c.version, b.rows FROM ${BATCHES} AND c.version <= $3 AND b.is_baseline AND b.method NOT LIKE '%filtered'
+       UNION ALL SELECT -1, 0 ORDER BY 1 DESC LIMIT 1)
+     SELECT (start.rows + growth)::bigint AS rows FROM start, LATERAL (
+       SELECT coalesce(sum(${GROWTH}), 0) AS growth, count(${GROWTH}) AS versions
+       FROM ${BATCHES} AND c.version > start.version AND c.version <= $3 AND NOT b.is_baseline) since
+     WHERE versions = $3 - start.version`,
+    [table.id, table.generation, version],
+  );
+  return found?.rows ?? null;
+}
+
+/** Whether `version` was archived with other columns than these. */
+export async function hasOtherColumns(
+  database: Queryable,
+  table: ArchivedTable,
+  version: number,
+  schema: Schema | null,
+): Promise<boolean> {
+  const [found] = await database.query<{ differs: boolean | null }>(
+    `SELECT bool_and((SELECT hash FROM archive.schemas WHERE id = b.after_schema) <> archive.json_hash($4::text::jsonb)) AS differs
+     FROM ${BATCHES} AND c.version = $3`,
+    [table.id, table.generation, version, schema && jsonText(schema)],
+  );
+  return found?.differs ?? false;
+}
