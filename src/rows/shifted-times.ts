@@ -44,7 +44,7 @@ export async function shiftedRows(
 
 export function zoneInDoubt(column: string): AuditError {
   return new AuditError(
-    "usage",
+    "unsupported",
     `The commit moves rows to partitions of "${column}" that are a time zone's offset away. That may be no change at all: a partition value with no zone is in its writer's time zone, which the log does not record. Set writerTimeZone to that zone, such as America/Los_Angeles or UTC.`,
   );
 }

@@ -5,6 +5,7 @@ import type { TableSettings } from "../../model/settings.js";
 import type { Workspace } from "../../model/workspace.js";
 import { shiftedRows, type Sides, zoneInDoubt } from "../../rows/shifted-times.js";
 import type { DataFile } from "./actions.js";
+import type { DataFiles } from "./data-files.js";
 import type { Step } from "./log-replay.js";
 import { hasZone, partitionText } from "./partition-values.js";
 
@@ -13,6 +14,7 @@ export async function assertZoneIsKnown(
   { writerTimeZone, key }: TableSettings,
   steps: Step[],
   sides: Sides,
+  files: DataFiles,
   workspace: Workspace,
 ): Promise<void> {
   if (writerTimeZone !== undefined) return;
@@ -33,7 +35,13 @@ export async function assertZoneIsKnown(
       if (!was || !is) continue;
       const [oldForms, newForms] = [formsOf(removed, was), formsOf(added, is)];
       if (![...oldForms].some((isZoned) => newForms.has(!isZoned))) continue;
-      if ((await shiftedRows(workspace, sides, { version, column, identity })) > 0) throw zoneInDoubt(is.name);
+      const shifted = await shiftedRows(workspace, sides, { version, column, identity }).catch(
+        async (error: unknown) => {
+          await files.diagnose();
+          throw error;
+        },
+      );
+      if (shifted > 0) throw zoneInDoubt(is.name);
     }
   }
 }
