@@ -75,8 +75,11 @@ export function withCharTypes(schema: Schema, { charTypes }: TableFacts): Schema
   );
 }
 
-function partitionColumnsIn(lines: { name: string; value: string }[]): string[] {
-  const section = lines.slice(lines.findIndex(({ name }) => name === "# Partition Information") >>> 0).slice(2);
+function partitionColumnsIn(lines: { name: string; value: string }[]): string[] | undefined {
+  const heading = lines.findIndex(({ name }) => name === "# Partition Information");
+  if (heading < 0) return undefined;
+  // The names of the section's own columns come first.
+  const section = lines.slice(heading + 2);
   return section.slice(0, section.findIndex(({ value }) => value === "") >>> 0).map(({ name }) => name);
 }
 
