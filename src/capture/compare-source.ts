@@ -1,24 +1,27 @@
 // `verify --source`: whether replaying the archive gives the rows that the table itself has.
 import { isDeepStrictEqual } from "node:util";
+import { reading } from "../archive/database/cursor.js";
+import type { Transaction } from "../archive/database/database.js";
+import { replayedRows, schemaAsOf } from "../archive/questions/replay.js";
 import { commitAt, commitsOf, lastCommit } from "../archive/recording/commits.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { AuditError } from "../model/errors.js";
-import { logicalSchema } from "../model/schema.js";
-import { Comparison, type Side } from "../rows/compare.js";
-import { withinMemory } from "../rows/spool.js";
-import { asArchived, type ComparableRows, isMaskedAlike, stageArchivedRows } from "./archived-state.js";
+import { logicalSchema, type Schema } from "../model/schema.js";
+import type { StagedRows } from "../model/source.js";
+import type { Workspace } from "../model/workspace.js";
+import { stageEncodedRows } from "../rows/decode.js";
+import { type Differences, differencesOf } from "../rows/differences.js";
+import { asArchived, type ComparableRows, isMaskedAlike } from "./archived-state.js";
 import type { CaptureContext } from "./context.js";
 import { readStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
 
-export interface SourceComparison extends Omit<ComparableRows, "rows"> {
+export interface SourceComparison extends Omit<ComparableRows, "rows">, Differences {
   version: number;
   /** The table's own latest version. */
   latest: number;
-  sameColumns: boolean;
-  matching: number;
-  onlyInArchive: number;
-  onlyInTable: number;
+  /** The columns that only one of the two has, or has with another type. Rows are not compared then. */
+  otherColumns: string[];
 }
 
 /** Compares the two at the last version before any pending one. It throws where either can't be known. */
@@ -41,7 +44,7 @@ export async function compareWithSource(
   const rules = await TableRules.load(context, table, signal);
 
   return withStaging(context, signal, async (workspace) => {
-    const archived = await stageArchivedRows(context, table, version, version, workspace);
+    const { archived, neverAdded } = await stageReplay(context, table, version, workspace);
     const snapshot = await source.snapshot(table.settings, commit, workspace);
     const { rows, ...unknown } = asArchived(rules, snapshot.rows, version);
     const sameColumns = isDeepStrictEqual(logicalSchema(rows.schema), logicalSchema(archived.schema));
@@ -51,26 +54,43 @@ export async function compareWithSource(
         `Version ${version} was archived with other masks than today's. Compare again once a later one is archived.`,
       );
     }
-    const comparison = new Comparison(archived.schema, logicalSchema(rows.schema), "name");
-    const [counts] = await readStaged(snapshot, async () => {
-      const [{ query: inArchive }, { query: inTable }] = await withinMemory(workspace, archived, rows);
-      const digests = (side: Side, query: string | null, counts: string): string[] =>
-        query
-          ? [`SELECT ${comparison.digest(side, "t")} AS digest, ${counts} FROM (${workspace.sliced(query)}) t`]
-          : [];
-      const sides = [
-        ...digests("removed", inArchive, "n AS a, 0 AS b"),
-        ...digests("added", inTable, "0 AS a, n AS b"),
-      ];
-      if (sides.length === 0) return [];
-      return workspace.query<Record<"both" | "archived" | "live", bigint | null>>(
-        `SELECT sum(least(a, b))::BIGINT AS "both", sum(a)::BIGINT AS archived, sum(b)::BIGINT AS live
-         FROM (SELECT sum(a) AS a, sum(b) AS b FROM (${sides.join(" UNION ALL ")}) GROUP BY digest)`,
-      );
-    });
-    const matching = Number(counts?.both ?? 0);
-    const onlyInArchive = Number(counts?.archived ?? 0) - matching;
-    const onlyInTable = Number(counts?.live ?? 0) - matching;
-    return { ...unknown, version, latest, sameColumns, matching, onlyInArchive, onlyInTable };
+    if (!sameColumns) {
+      const none = { rows: 0, onlyInArchive: 0, onlyInTable: 0, examples: [] };
+      return { ...unknown, ...none, version, latest, otherColumns: otherColumns(archived.schema, rows.schema) };
+    }
+    // A row that the archive removed and never added was in the table once, so a change before that is missing.
+    const query = [rows.query, neverAdded].flatMap((part) => (part ? `(${part})` : [])).join(" UNION ALL ") || null;
+    const key = rules.keyIn(archived.schema, version);
+    const differences = await readStaged(snapshot, () =>
+      differencesOf(workspace, archived, { ...archived, query }, key),
+    );
+    return { ...unknown, ...differences, version, latest, otherColumns: [] };
   });
+}
+
+function stageReplay(
+  { database }: CaptureContext,
+  table: ArchivedTable,
+  version: number,
+  workspace: Workspace,
+): Promise<{ archived: StagedRows; neverAdded: string | null }> {
+  const stage = async (transaction: Transaction): ReturnType<typeof stageReplay> => {
+    const schema = await schemaAsOf(transaction, table, version);
+    const found = { neverAdded: false };
+    const pages = replayedRows(transaction, table, version, 1, () => (found.neverAdded = true));
+    const archived = await stageEncodedRows(workspace, pages, schema, version);
+    if (!found.neverAdded) return { archived, neverAdded: null };
+    const { query } = await stageEncodedRows(workspace, replayedRows(transaction, table, version, -1), schema, version);
+    return { archived, neverAdded: query };
+  };
+  return reading(database, stage, workspace.signal);
+}
+
+function otherColumns(...schemas: [Schema, Schema]): string[] {
+  const [a = [], b = []] = schemas.map((schema) => logicalSchema(schema).fields);
+  const differing = [...a, ...b].filter(
+    (field) => ![a, b].every((all) => all.some((f) => isDeepStrictEqual(f, field))),
+  );
+  // If none differs, their order does.
+  return [...new Set((differing.length > 0 ? differing : a).map(({ name }) => name))];
 }

@@ -21,8 +21,8 @@ export function verifySources(
       if (!table) continue;
       try {
         const comparison = await compareWithSource(context, table, signal);
-        const matches = comparison.sameColumns && comparison.onlyInArchive + comparison.onlyInTable === 0;
-        say(name, matches ? match(comparison) : mismatch(comparison));
+        const matches = comparison.otherColumns.length + comparison.onlyInArchive + comparison.onlyInTable === 0;
+        for (const line of matches ? [match(comparison)] : mismatch(comparison)) say(name, line);
         passed &&= matches;
       } catch (error) {
         signal.throwIfAborted();
@@ -34,19 +34,25 @@ export function verifySources(
   });
 }
 
-function match({ version, latest, matching, hidden, lacksSubjects }: SourceComparison): string {
+function match({ version, latest, rows, hidden, lacksSubjects }: SourceComparison): string {
   const unknown = [
     hidden.length > 0 && `the redacted or erased values of ${hidden.join(", ")}`,
     lacksSubjects && "the rows of erased subjects",
     latest > version && `${versionRange(version + 1, latest)}, not yet archived`,
   ].filter(Boolean);
   const notCompared = unknown.length > 0 ? `. Not compared: ${unknown.join("; ")}` : "";
-  return `matches the source at version ${version}, in ${counted(matching, "row")}${notCompared}`;
+  return `matches the source at version ${version}, in ${counted(rows, "row")}${notCompared}`;
 }
 
-function mismatch({ version, sameColumns, onlyInArchive, onlyInTable }: SourceComparison): string {
-  const how = sameColumns
-    ? `${counted(onlyInArchive, "row")} only in the archive, and ${counted(onlyInTable, "row")} only in the table`
-    : "the columns are not the same";
-  return `FAILED: differs from the source at version ${version}: ${how}`;
+function mismatch({ version, otherColumns, onlyInArchive, onlyInTable, examples }: SourceComparison): string[] {
+  const how =
+    otherColumns.length > 0
+      ? `these columns are not the same: ${otherColumns.join(", ")}`
+      : `${counted(onlyInArchive, "row")} only in the archive, and ${counted(onlyInTable, "row")} only in the table`;
+  const rows = examples.map(({ row, columns, isInArchive }) =>
+    columns
+      ? `  ${row} differs in ${columns.join(", ")}`
+      : `  ${row} is only in the ${isInArchive ? "archive" : "table"}`,
+  );
+  return [`FAILED: differs from the source at version ${version}: ${how}`, ...rows];
 }

@@ -1,5 +1,6 @@
 // The way back, from archived JSON to staged rows, for comparing the archive's state with a table's.
 // DuckDB's JSON reader rounds long numbers, so each one is first rewritten as a string that it casts exactly.
+import { randomUUID } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -21,7 +22,7 @@ export async function stageEncodedRows(
   schema: Schema,
   version: number,
 ): Promise<StagedRows> {
-  const file = join(workspace.folder, "archived.jsonl");
+  const file = join(workspace.folder, `${randomUUID()}.jsonl`);
   let rows = 0;
   let longest = 2 ** 20;
   await pipeline(async function* () {

@@ -55,7 +55,7 @@ async function netByValue(
 }
 
 // Reads each side twice, and in return groups only digests, whatever the rows' width or schema.
-async function netByDigest(
+export async function netByDigest(
   workspace: DuckWorkspace,
   sides: Record<Side, StagedRows>,
   comparison: Comparison,

@@ -23,10 +23,10 @@ function watch(fixture: string, settings: object = {}, upTo?: number) {
   return new Watched(archive, table, { name: `t${++tables}`, key: ["id"], ...settings });
 }
 
-async function expectSameAsSource(t: Watched, matching: number) {
+async function expectSameAsSource(t: Watched, rows: number) {
   const table = await findTable(archive.database, t.name);
   expect(await compareWithSource(archive.context, table!, never)).toMatchObject({
-    matching,
+    rows,
     onlyInArchive: 0,
     onlyInTable: 0,
   });

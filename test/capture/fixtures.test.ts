@@ -140,7 +140,7 @@ test.each([
   await t.syncCleanly();
   const table = await findTable(t.archive.database, t.name);
   expect(await compareWithSource(t.archive.context, table!, never)).toMatchObject({
-    matching: t.table.snapshots[0]!.length,
+    rows: t.table.snapshots[0]!.length,
     onlyInArchive: 0,
     onlyInTable: 0,
   });

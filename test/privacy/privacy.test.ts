@@ -48,7 +48,7 @@ describe("masks", () => {
     expect((await t.asOf(14)).map(({ ssn }) => ssn)).toContain(hashOf("902-55-4322"));
     expect((await predicates(t)).slice(3, 6)).toEqual(['["(id = 700002)"]', undefined, '["[redacted: tax_number]"]']);
     expect(await t.compare()).toMatchObject({
-      matching: 4,
+      rows: 4,
       onlyInArchive: 0,
       onlyInTable: 0,
       hidden: ["notes", "visits.code"],
@@ -125,7 +125,7 @@ describe("erasing a subject", () => {
     await t.expectAbsent(QUOKKA, "Name ibex");
     expect(await t.changes(5)).toMatchObject([{ op: "update", after: null, changed_columns: ["name"] }]);
     await expectReplay(t, [5, 11, 14], withoutQuokka);
-    expect(await t.compare()).toMatchObject({ matching: 3, onlyInArchive: 0, onlyInTable: 0, lacksSubjects: true });
+    expect(await t.compare()).toMatchObject({ rows: 3, onlyInArchive: 0, onlyInTable: 0, lacksSubjects: true });
     await t.expectVerified();
   });
 

@@ -70,7 +70,7 @@ export class Guarded extends Watched {
   /** No table holds `secret`, though the same search finds `known`. */
   async expectAbsent(secret: RegExp, known: string) {
     const stored = await this.stored();
-    expect(stored).toContain(known);
+    expect({ known, isFound: stored.includes(known) }).toEqual({ known, isFound: true });
     expect(stored.split("\n").filter((row) => secret.test(row))).toEqual([]);
   }
 
@@ -115,9 +115,16 @@ export class Guarded extends Watched {
 
 let tables = 0;
 
-export function guard(archive: TestArchive, fixture: string, settings: Record<string, unknown> = {}, upTo?: number) {
-  const table = new Fixture(fixture, join(scratchFolder(), "table"), upTo);
-  return new Guarded(archive, table, { name: `table-${++tables}`, ...settings });
+/** With a `folder`, the table has the name that a pattern would give it. */
+export function guard(
+  archive: TestArchive,
+  fixture: string,
+  settings: Record<string, unknown> = {},
+  upTo?: number,
+  folder?: string,
+) {
+  const table = new Fixture(fixture, join(scratchFolder(), folder ?? "table"), upTo);
+  return new Guarded(archive, table, { name: folder ?? `table-${++tables}`, ...settings });
 }
 
 /** One archive for the test file. Each call of the result gives a new table in it. */
@@ -126,6 +133,6 @@ export function useGuarded() {
   beforeAll(async () => {
     archive = await createArchive({ DELTA_AUDIT_MASK_KEY: MASK_KEY });
   });
-  return (fixture: string, settings?: Record<string, unknown>, upTo?: number) =>
-    guard(archive, fixture, settings, upTo);
+  return (fixture: string, settings?: Record<string, unknown>, upTo?: number, folder?: string) =>
+    guard(archive, fixture, settings, upTo, folder);
 }

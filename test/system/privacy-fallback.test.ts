@@ -29,7 +29,7 @@ test.each(EXACT)("%s: the fallback finds the changes that a diff does", async (f
   expect(await quiet.tally()).toBe(await direct.tally());
   expect((await quiet.commits()).slice(1).filter(({ method }) => method !== "archive")).toEqual([]);
   await quiet.expectReplayOf(quiet.table.snapshots.keys());
-  expect(await direct.compare()).toMatchObject({ sameColumns: true, onlyInArchive: 0, onlyInTable: 0 });
+  expect(await direct.compare()).toMatchObject({ otherColumns: [], onlyInArchive: 0, onlyInTable: 0 });
   await quiet.expectVerified();
 });
 
@@ -102,11 +102,15 @@ test("comparing with the source sees a row that differs, and says which versions
   const t = watch("plain", { key: ["id"] }, 3);
   await t.syncCleanly();
   t.table.advance();
-  expect(await t.compare()).toMatchObject({ version: 3, latest: 4, matching: 3, onlyInTable: 0 });
+  expect(await t.compare()).toMatchObject({ version: 3, latest: 4, rows: 3, onlyInTable: 0 });
   await t.archive.database.transaction((transaction) =>
     transaction.script(`SET LOCAL session_replication_role = replica;
       UPDATE archive.changes SET after = after || '{"v": "forged"}' WHERE batch_id = (
         SELECT max(id) FROM archive.commits WHERE version = 3)`),
   );
-  expect(await t.compare()).toMatchObject({ matching: 2, onlyInArchive: 1, onlyInTable: 1 });
+  expect(await t.compare()).toMatchObject({
+    onlyInArchive: 1,
+    onlyInTable: 1,
+    examples: [{ row: '{"id":4}', columns: ["v"] }],
+  });
 });

@@ -99,6 +99,22 @@ test("neither a scheduler that is not ready nor a second service changes a runni
   expect((await t.ledger()).filter(({ kind }) => kind === "settings")).toHaveLength(1);
 });
 
+test("a second scheduler with an older config takes no mask off", async () => {
+  const d = await deploy();
+  const t = d.table("held", "plain", 0, { mask: { v: "redact" } });
+  d.configure(t.entry);
+  const first = d.serve();
+  await archived(t, 0);
+
+  d.configure({ ...t.entry, mask: undefined });
+  d.serve();
+  await first.stop();
+  await until("it follows its own config", async () => (await d.archive.cli("status")).stdout.includes("still holds"));
+  t.table.advance();
+  await archived(t, 4);
+  expect(new Set((await t.changes()).map(({ before, after }) => (after ?? before).v))).toEqual(new Set(["[redacted]"]));
+});
+
 test("a table that is dropped, leaves the config or is pointed elsewhere is reported, and keeps its archive", async () => {
   const d = await deploy();
   const [dropped, leaving, repointed] = ["dropped", "leaving", "repointed"].map((name) => d.table(name, "plain"));

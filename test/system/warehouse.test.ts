@@ -8,6 +8,7 @@ import { connectionSuite } from "../databricks/suites/connection.js";
 import { differentialSuite } from "../databricks/suites/differential.js";
 import { feedSuite } from "../databricks/suites/feed.js";
 import { historySuite } from "../databricks/suites/history.js";
+import { privacySuite } from "../databricks/suites/privacy.js";
 import { retentionSuite } from "../databricks/suites/retention.js";
 
 describe("conformance", conformanceSuite);
@@ -16,5 +17,6 @@ describe("history", historySuite);
 describe("the change feed", feedSuite);
 describe("row counts", balanceSuite);
 describe("retention", retentionSuite);
+describe("privacy", privacySuite);
 describe("the catalog", catalogSuite);
 describe("the connection", connectionSuite);

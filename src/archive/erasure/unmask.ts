@@ -23,15 +23,18 @@ export interface Unmasking {
 export async function unmask(
   transaction: Transaction,
   named: ArchivedTable,
-  column: string,
+  typed: string,
   { reason, apply }: { reason: string; apply: boolean },
 ): Promise<Unmasking[]> {
   await lockEnrolment(transaction, named.settings, named.description);
+  const names = (await Protection.load(transaction, named, [], true)).lineage.aliases(typed);
   const done: Unmasking[] = [];
   for (const twin of await withTwins(transaction, named)) {
     if (apply) await lockTable(transaction, twin);
     const protection = await Protection.load(transaction, twin, [], true);
     const { table } = protection;
+    // Under another name, the table may not have been polled since the column was renamed.
+    const column = [typed, ...names].find((name) => protection.masks.rulesOn([name]).length > 0) ?? typed;
     const unmasking = { table: table.name, ...(await whatGoes(transaction, protection, column)) };
     if (unmasking.removed.length + unmasking.lifted.length === 0) continue;
     done.push(unmasking);
@@ -48,7 +51,7 @@ export async function unmask(
   const masks = Object.entries(named.settings.mask).map(([name, kind]) => `${name}: ${kind}`);
   throw new AuditError(
     "not_found",
-    `"${column}" has no mask of its own in ${named.name}. ${masks.length > 0 ? `Its masks are ${masks.join(", ")}.` : "It has none."}`,
+    `"${typed}" has no mask of its own in ${named.name}. ${masks.length > 0 ? `Its masks are ${masks.join(", ")}.` : "It has none."}`,
   );
 }
 

@@ -24,3 +24,26 @@ export async function* rowsAsOf(
     yield rows.map(([json]) => json ?? "null");
   }
 }
+
+/**
+ * The rows that a replay to `version` adds, or with `sign` -1 those that it removes and never added, as pages of JSON text.
+ * Unlike `as_of`, it goes on where the archive has missed a change.
+ */
+export async function* replayedRows(
+  transaction: Transaction,
+  table: ArchivedTable,
+  version: number,
+  sign: 1 | -1,
+  onOtherSign: () => void = () => undefined,
+): AsyncGenerator<string[]> {
+  const sql = `SELECT CASE WHEN copies * $4 > 0 THEN value END
+    FROM archive.tables t, archive.replay_start(t, $2, $3) start,
+      archive.carry_plans($1, $2, start.baseline_version, $3) carried,
+      archive.replayed($1, $2, start.baseline_version, $3, carried.versions, carried.plans), generate_series(1, abs(copies))
+    WHERE t.id = $1`;
+  for await (const { rows } of pagesOf(transaction, sql, [table.id, table.generation, version, sign])) {
+    const wanted = rows.flatMap(([json]) => json ?? []);
+    if (wanted.length < rows.length) onOtherSign();
+    yield wanted;
+  }
+}

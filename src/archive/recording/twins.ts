@@ -19,8 +19,17 @@ export async function findTwins(
      OR description ->> 'storageLocation' = $3 OR description ->> 'tableId' = $4`,
     [settings.name, settings.location, description.storageLocation ?? null, description.tableId || null],
   );
+  const places = placesOf({ settings, description });
+  const isHere = (other: ArchivedTable): boolean =>
+    other.name.toLowerCase() === settings.name.toLowerCase() || placesOf(other).some((place) => places.includes(place));
+  // A table has one id behind every mount and after a move. Two local folders that both hold it are copies.
+  const copies = new Set(
+    candidates.filter((other) => isLocal(settings) && isLocal(other.settings)).map(({ id, twinOf }) => twinOf ?? id),
+  );
+  const hasSameId = (other: ArchivedTable): boolean =>
+    Boolean(description.tableId) && other.description.tableId === description.tableId;
   const same = candidates.filter(
-    (other) => other.name.toLowerCase() === settings.name.toLowerCase() || isSame(other, { settings, description }),
+    (other) => isHere(other) || (hasSameId(other) && !copies.has(other.twinOf ?? other.id)),
   );
   if (same.length === 0) return [];
   const ids = same.flatMap(({ id, twinOf }) => [id, twinOf ?? id]);
@@ -49,11 +58,6 @@ function placesOf({ settings, description: { storageLocation: location } }: Iden
   return [locationKey(settings), ...(location ? [locationKey({ locatedBy: "path", location })] : [])];
 }
 
-// A table has one id behind every mount and after a move. Two local folders that both hold it are copies.
-function isSame(a: Identified, b: Identified): boolean {
-  if (placesOf(a).some((place) => placesOf(b).includes(place))) return true;
-  const isLocal = ({ settings }: Identified): boolean => existsSync(`${settings.location}/_delta_log`);
-  return (
-    Boolean(a.description.tableId) && a.description.tableId === b.description.tableId && !(isLocal(a) && isLocal(b))
-  );
+function isLocal({ location }: TableSettings): boolean {
+  return existsSync(`${location}/_delta_log`);
 }

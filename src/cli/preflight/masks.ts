@@ -38,7 +38,9 @@ export async function checkMasks(
     const archive = holder && holder.id !== known?.id ? `the archive of ${holder.name}` : "the archive";
     return entries.find(({ mask }) => hasRule(mask, name, kind))?.location ?? archive;
   };
-  const masks = Object.entries(settings.mask).map(([name, kind]) => `${name}: ${kind} (from ${originOf(name, kind)})`);
+  const masks = Object.entries(settings.mask)
+    .toSorted()
+    .map(([name, kind]) => `${name}: ${kind} (from ${originOf(name, kind)})`);
   note("ok", masks.length > 0 ? `Its masks are ${masks.join(", ")}.` : "It has no mask.");
   for (const name of settings.held ?? []) {
     note("warning", heldMaskLine((known ?? twins[0] ?? settings).name, name, settings.mask[name] ?? ""));

@@ -9,52 +9,12 @@ DECLARE
   t archive.tables := archive.readable_table(name);
   of_generation integer := coalesce(generation, t.generation);
   start record := archive.replay_start(t, of_generation, version);
-  plan_versions bigint[];
-  plans jsonb[];
+  carried record := archive.carry_plans(t.id, of_generation, start.baseline_version, version);
 BEGIN
-  SELECT
-    coalesce(array_agg(c.version ORDER BY c.version), '{}'),
-    coalesce(array_agg(b.carry ORDER BY c.version), '{}')
-  INTO plan_versions, plans
-  FROM archive.commits c
-  JOIN archive.batches b ON b.id = c.id
-  WHERE (c.table_id, c.generation) = (t.id, of_generation)
-    AND b.carry IS NOT NULL
-    AND c.version > start.baseline_version
-    AND c.version <= as_of.version;
-
-  -- Each stored row counts +1 or -1 in the schema that it was written in. Rows are netted there, the rest are carried
-  -- through the later schema changes, and netted again.
   RETURN QUERY
-  WITH signed AS (
-    SELECT side.value, side.n, width_bucket(c.version + side.schema_shift, plan_versions) AS plans_passed
-    FROM archive.commits c
-    JOIN archive.batches b ON b.commit_id = c.id
-    JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period),
-      LATERAL (
-        VALUES
-          (x.after, 1, 0),
-          (CASE WHEN x.partial AND x.after IS NOT NULL THEN x.after || x.before ELSE x.before END, -1, -1)
-      ) side(value, n, schema_shift)
-    WHERE (c.table_id, c.generation) = (t.id, of_generation)
-      AND side.value IS NOT NULL
-      AND c.version BETWEEN start.baseline_version AND as_of.version
-      AND b.is_baseline = (c.version = start.baseline_version)
-  ),
-  carried AS (
-    SELECT
-      CASE
-        WHEN plans_passed = cardinality(plans) THEN value
-        ELSE archive.carry_through(value, plans[plans_passed + 1:])
-      END AS value,
-      sum(n) AS n
-    FROM signed
-    GROUP BY signed.value, plans_passed
-    HAVING sum(n) <> 0
-  )
   SELECT value
-  FROM (SELECT value, sum(n)::bigint AS n FROM carried GROUP BY value) netted,
-    generate_series(1, CASE WHEN n < 0 THEN archive.inconsistent(t.name) ELSE n END);
+  FROM archive.replayed(t.id, of_generation, start.baseline_version, as_of.version, carried.versions, carried.plans),
+    generate_series(1, CASE WHEN copies < 0 THEN archive.inconsistent(t.name) ELSE copies END);
 END $$;
 
 CREATE OR REPLACE FUNCTION audit.as_of(name text, at timestamptz)

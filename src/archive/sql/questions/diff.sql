@@ -35,12 +35,19 @@ BEGIN
     archive.replay_start(t, generations[1], from_version),
     archive.replay_start(t, generations[2], to_version);
 
+  -- A mask shows in a column's type, in its nested types, in its patterns for keys, or in the column's absence.
   SELECT value ->> 'name'
   INTO remasked
   FROM jsonb_each(later) c,
-    LATERAL (SELECT earlier -> c.key ->> 'type') was(type)
-  WHERE type <> value ->> 'type'
-    AND ARRAY[type, value ->> 'type'] && '{hashed, redacted}';
+    LATERAL (SELECT earlier -> c.key) earlier_column(was)
+  WHERE (was -> 'type', was -> 'maskedKeys') IS DISTINCT FROM (value -> 'type', value -> 'maskedKeys')
+    AND (was IS NOT NULL OR value ->> 'since' IS NULL)
+    AND (
+      was IS NOT NULL AND (
+        ARRAY[was ->> 'type', value ->> 'type'] && '{hashed, redacted}'
+        OR was -> 'type' = value -> 'type')
+      OR (SELECT archive.masks_at(t.id, generations[1], from_version))
+        <> (SELECT archive.masks_at(t.id, generations[2], to_version)));
 
   IF FOUND THEN
     RAISE 'The column % has another mask at version % than at version %, so the two can''t be compared. '

@@ -4,6 +4,6 @@ LANGUAGE plpgsql
 AS $$
 BEGIN
   RAISE 'The archive of % removes a row that it never added, so its rows can''t be known. '
-    'Run "delta-audit verify"; if it passes, please report this.', table_name
+    '"delta-audit verify --source" names that row.', table_name
     USING ERRCODE = 'DA409';
 END $$;
