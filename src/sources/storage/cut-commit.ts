@@ -62,9 +62,9 @@ function lacksRows(commit: Actions, before: Before): boolean {
   if (short.removes && (rowsRemoved < rowsTaken(metric) || surplus > 0)) return true;
 
   const bytesOf = (files: DataFile[]): number => files.reduce((sum, { size }) => sum + size, 0);
-  if (short.adds && bytesOf(added) < metric("restoredfilessize")) return true;
+  if (short.adds && bytesOf(added) < firstOf(metric("restoredfilessize"), metric("sourcetablesize"))) return true;
   if (!short.removes) return false;
-  if (commit.files.length === 0) return true;
+  if (commit.files.length === 0 || (added.length === 0 && metric("deletionvectorsadded") > 0)) return true;
   const bytesRemoved = firstOf(metric("removedbytes"), metric("bytesremoved"), metric("removedfilessize"));
   const areSized = removed.every(({ size }) => size > 0);
   return (areSized && bytesOf(removed) < bytesRemoved) || leavesOverwrittenFile(commit.claims, added, removed, before);
@@ -73,10 +73,15 @@ function lacksRows(commit: Actions, before: Before): boolean {
 /** Which kinds of action it has fewer of than it claims. With no count of files, any claim of rows implies one. */
 function shortfall(commit: Actions, metric: Metric): { adds: boolean; removes: boolean } {
   const adds = firstOf(
-    ...["addedfiles", "filesadded", "files", "restoredfiles"].map(metric),
+    ...["addedfiles", "filesadded", "files", "restoredfiles", "restoredfile", "sourcenumoffiles"].map(metric),
     Math.min(1, rowsWritten(metric)),
   );
-  const removes = firstOf(metric("removedfiles"), metric("filesremoved"), Math.min(1, rowsTaken(metric)));
+  const removes = firstOf(
+    metric("removedfiles"),
+    metric("removedfile"),
+    metric("filesremoved"),
+    Math.min(1, rowsTaken(metric)),
+  );
   // A file that gets a deletion vector is removed and added again. Spark counts it as removed only at times.
   const vectors = metric("deletionvectorsadded") || 0;
   return {
