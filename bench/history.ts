@@ -24,6 +24,7 @@ async function addMillion(million: number) {
     transaction.script(`
       INSERT INTO archive.commits (id, version, table_id, generation, committed_at, user_name, operation, status, settled_at)
       SELECT v, v, 1, 1, now(), 'user' || v % 7, 'MERGE', 'captured', now() FROM ${versions};
+      SELECT archive.open_batches(array_agg(v::bigint), archive.open_period()) FROM ${versions};
       INSERT INTO archive.changes (table_id, key_number, batch_id, seq, period, op, paired_by, partial, salt, key, before,
         after, changed_columns)
       SELECT 1, id, n / ${CHANGES_PER_COMMIT}, n % ${CHANGES_PER_COMMIT} + 1, (SELECT archive.open_period()),

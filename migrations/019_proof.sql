@@ -14,9 +14,6 @@ CREATE UNLOGGED TABLE archive.open_batches (
   PRIMARY KEY (batch_id, period)
 );
 
--- It counts nothing. Its `currval` is a session's variable that a writer can read and can't set: see guard_new_change.
-CREATE SEQUENCE archive.admitted_batch MINVALUE -1;
-
 -- The signing key's word that it made this run at this time. Only runs from before this migration have null.
 ALTER TABLE archive.verify_runs
   ADD COLUMN seal text,

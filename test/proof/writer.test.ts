@@ -26,9 +26,11 @@ function commit(version: number) {
   return `(SELECT id FROM archive.commits WHERE version = ${version})`;
 }
 
-const row = (batch: string, seq: number, period = "archive.open_period()") =>
+const row = (batch: string, seq: number | string) =>
   `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, after)
-   VALUES (${batch}, ${seq}, 1, ${period}, 'i', false, gen_random_uuid(), '{"id": 99}')`;
+   VALUES (${batch}, ${seq}, 1, archive.open_period(), 'i', false, gen_random_uuid(), '{"id": 99}')`;
+
+const open = (batch: string) => `SELECT archive.open_batches(ARRAY[${batch}], archive.open_period())`;
 
 const record = (id: string, commitId: string, rows: number, isBaseline = false) =>
   `SELECT archive.record_batches(
@@ -62,7 +64,15 @@ test.each([
     `SAVEPOINT s; ${row(commit(10), 1)}; ROLLBACK TO s; ${row(commit(10), 1)}`,
     /was not recorded/,
   ],
-  ["saying that a batch was admitted", "SELECT setval('archive.admitted_batch', 1)", /permission denied/],
+  ["a row in a recorded batch that it has asked to open", `${open(commit(4))}; ${row(commit(4), 2)}`, /no more rows/],
+  [
+    "a row in a batch that it has opened and recorded, from a statement that was prepared before",
+    `${open(commit(10))}; PREPARE add (integer) AS ${row(commit(10), "$1")};
+     SET LOCAL plan_cache_mode = force_generic_plan;
+     EXECUTE add (1); ${record(commit(10), commit(10), 1)}; EXECUTE add (2)`,
+    /no more rows/,
+  ],
+  ["closing a batch that it has not recorded", "DELETE FROM archive.open_batches", /permission denied/],
   ["a batch with no entry", "INSERT INTO archive.batches SELECT * FROM archive.batches", /permission denied/],
   ["a second diff of a version", record("nextval('archive.batch_ids')", commit(4), 0), /its commit's id/],
   ["a baseline under a gap's id", record(commit(7), commit(4), 0, true), /id of its own/],

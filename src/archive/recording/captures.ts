@@ -121,6 +121,8 @@ async function copyAndRecord(
   if (lines) {
     // Rows that are rolled back stay in Postgres's files for a while.
     await assertSameRules();
+    const ids = changes.batches.filter(({ rows }) => rows > 0).map(({ id }) => id);
+    await transaction.query("SELECT archive.open_batches($1::bigint[], $2::smallint)", [ids, changes.period]);
     await transaction.copyIn(CHANGE_COLUMNS, changeTuples(lines, { ...changes, tableId: table.id }));
   }
   await transaction.query("SELECT archive.record_batches($1::text::jsonb, $2::text::jsonb, $3::text::jsonb)", [

@@ -8,9 +8,8 @@ BEGIN
     GRANT USAGE ON SCHEMA archive TO %1$I;
     GRANT SELECT ON ALL TABLES IN SCHEMA archive TO %1$I;
     GRANT USAGE ON SEQUENCE archive.batch_ids TO %1$I;
-    GRANT SELECT ON SEQUENCE archive.admitted_batch TO %1$I;
     GRANT EXECUTE ON FUNCTION
-      archive.open_period, archive.open_batch, archive.record_batches, archive.record_gaps, archive.record_coverage
+      archive.open_period, archive.open_batches, archive.record_batches, archive.record_gaps, archive.record_coverage
       TO %1$I;
     GRANT INSERT ON archive.tables, archive.generations, archive.schemas, archive.ledger, archive.notes TO %1$I;
     GRANT INSERT (failure, receipt, seal) ON archive.verify_runs TO %1$I;

@@ -4,7 +4,7 @@ REVOKE EXECUTE ON FUNCTION
   archive.admit, audit.grant_writer, audit.grant_reader, audit.grant_reader_of_all, audit.grant_monitor,
   audit.revoke_reader, audit.revoke_all
 FROM PUBLIC;
-REVOKE EXECUTE ON FUNCTION archive.open_batch, archive.record_batches, archive.record_gaps FROM PUBLIC;
+REVOKE EXECUTE ON FUNCTION archive.open_batches, archive.record_batches, archive.record_gaps FROM PUBLIC;
 
 DO $$
 DECLARE

@@ -7,15 +7,14 @@ BEGIN
   IF NOT NEW.is_baseline AND NEW.id <> NEW.commit_id THEN
     RAISE 'archive.batches takes a diff only under its commit''s id' USING ERRCODE = 'insufficient_privilege';
   ELSIF NEW.is_baseline THEN
-    IF NEW.id > (SELECT last_value FROM archive.batch_ids) OR EXISTS (SELECT FROM archive.commits WHERE id = NEW.id) THEN
+    IF NEW.id > (SELECT last_value FROM archive.batch_ids)
+      OR EXISTS (SELECT FROM archive.commits WHERE id = NEW.id)
+    THEN
       RAISE 'archive.batches takes a baseline only under an id of its own' USING ERRCODE = 'insufficient_privilege';
     END IF;
   END IF;
 
   DELETE FROM archive.open_batches WHERE (batch_id, period) = (NEW.id, NEW.period);
-  IF FOUND THEN
-    PERFORM setval('archive.admitted_batch', -1);
-  END IF;
   RETURN NEW;
 END $$;
 
