@@ -189,6 +189,7 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
     null,
     /settings/,
   ],
+  ["set a time zone", `UPDATE archive.tables SET settings = settings || '{"writerTimeZone": "CET"}'`, null, /settings/],
   ["take a mask off, on the record", setOnRecord('{"mask": {}}'), null, /no unmask/],
   ["weaken a mask, on the record", setOnRecord('{"mask": {"*secret": "hash"}}'), null, /no unmask/],
   ["list a mask as lifted, on the record", setOnRecord('{"lifted": ["*secret"]}'), null, /no unmask/],

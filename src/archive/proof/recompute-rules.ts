@@ -8,7 +8,7 @@ import { elements, hex, utc } from "./stored-text.js";
 type Detail = Record<string, unknown>;
 type RuleEntry = Pick<ChainEntry, "position" | "kind" | "detail" | "digest">;
 
-/** The settings that were on the record from the start, as they are when unset. Later ones count where an entry has them. */
+/** Settings that are on the record, as they are when unset. Any other counts where an entry has it. */
 const UNSET: Detail = {
   location: null,
   key: null,
@@ -17,6 +17,7 @@ const UNSET: Detail = {
   snapshot: null,
   start: null,
   acceptFilters: null,
+  writerTimeZone: null,
   lifted: [],
 };
 const WEAKEST_FIRST: unknown[] = ["none", "hash", "redact", "ignore"];

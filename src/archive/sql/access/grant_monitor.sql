@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION audit.grant_monitor(role name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION audit.grant_monitor(role name) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM archive.admit(role);
   INSERT INTO archive.grants VALUES (grant_monitor.role, NULL, false) ON CONFLICT DO NOTHING;

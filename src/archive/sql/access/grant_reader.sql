@@ -1,4 +1,5 @@
-CREATE OR REPLACE FUNCTION audit.grant_reader(role name, table_name text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION audit.grant_reader(role name, table_name text) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
   granted integer := (archive.readable_table(table_name)).id;
 BEGIN

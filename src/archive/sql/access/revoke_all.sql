@@ -1,8 +1,10 @@
-CREATE OR REPLACE FUNCTION audit.revoke_all(role name) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION audit.revoke_all(role name) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
   IF role = (SELECT pg_get_userbyid(nspowner) FROM pg_namespace WHERE nspname = 'audit') THEN
     RAISE 'The role % owns the archive.', to_json(role) USING ERRCODE = 'DA400';
   END IF;
+
   DELETE FROM archive.grants g WHERE g.role = revoke_all.role;
   EXECUTE format($revocations$
     REVOKE ALL ON ALL TABLES IN SCHEMA archive, audit FROM %1$I;

@@ -1,9 +1,11 @@
-CREATE OR REPLACE FUNCTION audit.revoke_reader(role name, table_name text) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION audit.revoke_reader(role name, table_name text) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
   IF EXISTS (SELECT FROM archive.grants g WHERE g.role = revoke_reader.role AND table_id IS NULL AND sees_values) THEN
     RAISE 'The role % reads every table. Call audit.revoke_all, then grant it single tables.', to_json(role)
       USING ERRCODE = 'DA400';
   END IF;
+
   DELETE FROM archive.grants g
   WHERE g.role = revoke_reader.role AND table_id = (SELECT id FROM archive.readable_table(table_name));
   IF NOT FOUND THEN

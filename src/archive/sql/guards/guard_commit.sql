@@ -1,17 +1,26 @@
+-- Who and when stay as they were polled, and a status only moves forward.
 CREATE OR REPLACE FUNCTION archive.guard_commit() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  IF (NEW.salt, NEW.sealed_hash) IS DISTINCT FROM (OLD.salt, OLD.sealed_hash) AND archive.is_erasure(OLD.id, 0,
-    coalesce(OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata)::text, OLD.parameters, OLD.raw)),
-    NEW.sealed_hash, archive.values_hash(NEW.salt, to_jsonb(NEW.user_metadata)::text, NEW.parameters, NEW.raw))
+  -- What may change is copied into OLD, so that the comparisons below pass over it.
+  IF (NEW.salt, NEW.sealed_hash) IS DISTINCT FROM (OLD.salt, OLD.sealed_hash) AND archive.is_erasure(
+    OLD.id,
+    0,
+    coalesce(
+      OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata)::text, OLD.parameters, OLD.raw)),
+    NEW.sealed_hash,
+    archive.values_hash(NEW.salt, to_jsonb(NEW.user_metadata)::text, NEW.parameters, NEW.raw))
   THEN
     SELECT NEW.salt, NEW.sealed_hash, NEW.user_metadata, NEW.parameters, NEW.raw
     INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;
   END IF;
+
   -- A masked table's commit gets its notes from the capture that settles it, before any entry vouches for them.
   IF (OLD.status, NEW.status) = ('pending', 'captured') AND OLD.sealed_hash IS NULL THEN
-    SELECT NEW.user_metadata, NEW.parameters, NEW.raw INTO OLD.user_metadata, OLD.parameters, OLD.raw;
+    SELECT NEW.user_metadata, NEW.parameters, NEW.raw
+    INTO OLD.user_metadata, OLD.parameters, OLD.raw;
   END IF;
+
   IF (NEW.id, NEW.table_id, NEW.generation, NEW.version, NEW.polled_at, NEW.salt, NEW.sealed_hash)
       IS DISTINCT FROM (OLD.id, OLD.table_id, OLD.generation, OLD.version, OLD.polled_at, OLD.salt, OLD.sealed_hash)
     -- A commit whose log file was corrupt or missing gets its who and when once the file is restored.
@@ -26,12 +35,14 @@ BEGIN
   THEN
     RAISE 'archive.commits is append-only: who and when can''t be altered' USING ERRCODE = 'insufficient_privilege';
   END IF;
+
   IF (NEW.status, NEW.gap_reason, NEW.settled_at) IS DISTINCT FROM (OLD.status, OLD.gap_reason, OLD.settled_at)
     AND (OLD.status, NEW.status) NOT IN (('pending', 'captured'), ('pending', 'gap'), ('gap', 'captured'))
   THEN
     RAISE 'archive.commits is append-only: % can''t become %', OLD.status, NEW.status
       USING ERRCODE = 'insufficient_privilege';
   END IF;
+
   RETURN NEW;
 END $$;
 

@@ -1,5 +1,6 @@
 -- A note may become only what an erasure's entry says that it left.
-CREATE OR REPLACE FUNCTION archive.guard_note() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.guard_note() RETURNS trigger
+LANGUAGE plpgsql AS $$
 BEGIN
   IF (NEW.table_id, NEW.position) = (OLD.table_id, OLD.position) AND archive.note_hash(NEW.salt, NEW.text) = (
     SELECT detail -> 'notes' ->> OLD.position::text

@@ -1,5 +1,6 @@
 -- Stored history can't be altered, by the owner either, short of dropping these triggers; the ledger shows that.
-CREATE OR REPLACE FUNCTION archive.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION archive.refuse_change() RETURNS trigger
+LANGUAGE plpgsql AS $$
 BEGIN
   RAISE 'archive.% is append-only: % is not allowed', TG_TABLE_NAME, TG_OP USING ERRCODE = 'insufficient_privilege';
 END $$;

@@ -1,11 +1,11 @@
--- Whether a table's settings are as its latest `settings` entry has them. A setting that was on the record from the
--- start can't be added either. One that came later is compared where the entry has it.
+-- Whether a table's settings are as its latest `settings` entry has them. A setting that is listed here can't be
+-- added either. Any other is compared where the entry has it.
 CREATE OR REPLACE FUNCTION archive.settings_are_recorded(t archive.tables) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   unset CONSTANT jsonb := '{
     "location": null, "key": null, "mask": null, "capture": null, "snapshot": null, "start": null,
-    "acceptFilters": null, "lifted": []}';
+    "acceptFilters": null, "writerTimeZone": null, "lifted": []}';
   recorded jsonb := unset || (archive.last_settings(t.id)).detail;
 BEGIN
   IF jsonb_typeof(recorded) IS DISTINCT FROM 'object' THEN

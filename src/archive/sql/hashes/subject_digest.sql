@@ -8,5 +8,6 @@ BEGIN
   FOREACH name IN ARRAY names LOOP
     spelled := spelled || ',' || coalesce(encode(convert_to(archive.subject_text(image -> name), 'UTF8'), 'hex'), '-');
   END LOOP;
+
   RETURN encode(sha256(convert_to(spelled, 'UTF8')), 'hex');
 END $$;

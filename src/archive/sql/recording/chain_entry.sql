@@ -5,7 +5,12 @@ DECLARE
   head record;
 BEGIN
   PERFORM archive.lock_ledger(NEW.table_id);
-  SELECT position, hash INTO head FROM archive.ledger WHERE table_id = NEW.table_id ORDER BY position DESC LIMIT 1;
+  SELECT position, hash INTO head
+  FROM archive.ledger
+  WHERE table_id = NEW.table_id
+  ORDER BY position DESC
+  LIMIT 1;
+
   NEW.position := coalesce(head.position, 0) + 1;
   NEW.recorded_at := now();
   NEW.recorded_by := archive.caller();

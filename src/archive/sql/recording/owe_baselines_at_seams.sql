@@ -1,9 +1,12 @@
 -- Where masks changed between two versions, rows of the one can't be carried into the other, so a baseline is owed.
 -- Called under the ledger's lock: of two neighbours captured at once, the later to commit sees the other.
-CREATE OR REPLACE FUNCTION archive.owe_baselines_at_seams(of_table integer, of_generation integer, versions bigint[]) RETURNS void
+CREATE OR REPLACE FUNCTION archive.owe_baselines_at_seams(of_table integer, of_generation integer, versions bigint[])
+RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-  UPDATE archive.commits SET owes_baseline = true WHERE id IN (
+  UPDATE archive.commits
+  SET owes_baseline = true
+  WHERE id IN (
     SELECT later.id
     FROM archive.commits later
     JOIN archive.batches b ON b.id = later.id
@@ -13,11 +16,14 @@ BEGIN
     WHERE (later.table_id, later.generation) = (of_table, of_generation) AND later.version = ANY (versions)
       AND b.is_complete AND (a.after_schema <> b.before_schema OR CASE WHEN a.is_baseline THEN (
         -- A version has one baseline at most, so one that was read in another writerTimeZone is made good in the next.
-        SELECT coalesce(l.detail ->> 'writerTimeZone', 'UTC') FROM archive.ledger l
+        SELECT coalesce(l.detail ->> 'writerTimeZone', 'UTC')
+        FROM archive.ledger l
         WHERE l.table_id = of_table AND l.kind = 'settings' AND l.position < (
-          SELECT max(position) FROM archive.ledger
+          SELECT max(position)
+          FROM archive.ledger
           WHERE (table_id, generation, version, kind) = (of_table, of_generation, earlier.version, 'baseline'))
-        ORDER BY l.position DESC LIMIT 1
+        ORDER BY l.position DESC
+        LIMIT 1
       ) <> (SELECT coalesce(settings ->> 'writerTimeZone', 'UTC') FROM archive.tables WHERE id = of_table) END)
       AND NOT EXISTS (SELECT FROM archive.batches WHERE commit_id = later.id AND is_baseline)
     -- Only a baseline locks a captured commit, and it may be waiting for the ledger.

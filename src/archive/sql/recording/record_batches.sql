@@ -16,8 +16,10 @@ BEGIN
     IF copied.rows <> b.rows THEN
       RAISE '% changes were copied where % were counted', copied.rows, b.rows USING ERRCODE = 'data_corrupted';
     END IF;
+
     b.seq_offset := coalesce((SELECT sum(rows) FROM archive.batches WHERE commit_id = b.commit_id), 0);
     INSERT INTO archive.batches SELECT (b).*;
+
     IF b.is_baseline THEN
       SELECT * INTO STRICT c FROM archive.commits WHERE id = b.commit_id;
     ELSE
@@ -28,13 +30,18 @@ BEGIN
           status = 'captured', settled_at = now()
         WHERE id = b.commit_id AND status = 'pending';
       END IF;
+
       UPDATE archive.commits u
       SET status = 'captured', settled_at = now(), gap_reason = NULL, error = NULL, error_kind = NULL, retry_at = NULL,
         -- A gap that is filled owes no baseline, unless the archive starts with it.
         owes_baseline = owes_baseline AND (status <> 'gap' OR NOT b.is_complete OR version > 0 AND version = (
-          SELECT first_version FROM archive.generations g WHERE (g.table_id, g.generation) = (u.table_id, u.generation)))
-      WHERE id = b.commit_id RETURNING * INTO STRICT c;
+          SELECT first_version
+          FROM archive.generations g
+          WHERE (g.table_id, g.generation) = (u.table_id, u.generation)))
+      WHERE id = b.commit_id
+      RETURNING * INTO STRICT c;
     END IF;
+
     entry.table_id := c.table_id;
     entry.generation := c.generation;
     entry.version := c.version;
@@ -43,5 +50,6 @@ BEGIN
     entry.digest := copied.digest;
     entries := entries || entry;
   END LOOP;
+
   INSERT INTO archive.ledger SELECT * FROM unnest(entries);
 END $$;

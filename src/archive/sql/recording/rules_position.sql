@@ -1,5 +1,6 @@
 -- The last ledger entry that changed what may be stored of a table.
-CREATE OR REPLACE FUNCTION archive.rules_position(of_table integer) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION archive.rules_position(of_table integer) RETURNS bigint
+LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (
     SELECT position

@@ -1,13 +1,20 @@
 CREATE OR REPLACE VIEW audit.commits WITH (security_barrier) AS
-SELECT t.name AS table_name, c.generation, c.version, c.committed_at,
+SELECT
+  t.name AS table_name, c.generation, c.version, c.committed_at,
   CASE WHEN c.status = 'captured' THEN c.settled_at END AS captured_at,
   c.operation, c.user_name, c.user_id, c.job_id, c.run_id, c.notebook_id, c.cluster_id, c.statement_id,
   CASE WHEN t.sees_values THEN c.user_metadata END AS user_metadata,
   CASE WHEN t.sees_values THEN c.parameters END AS parameters,
   c.metrics,
   CASE WHEN t.sees_values THEN c.raw END AS raw,
-  (SELECT s.definition FROM archive.batches any_batch JOIN archive.schemas s ON s.id = any_batch.after_schema
-   WHERE any_batch.commit_id = c.id ORDER BY any_batch.is_baseline LIMIT 1) AS schema,
+  (
+    SELECT s.definition
+    FROM archive.batches any_batch
+    JOIN archive.schemas s ON s.id = any_batch.after_schema
+    WHERE any_batch.commit_id = c.id
+    ORDER BY any_batch.is_baseline
+    LIMIT 1
+  ) AS schema,
   c.status, c.gap_reason,
   CASE c.status
     WHEN 'pending' THEN c.error

@@ -14,7 +14,8 @@ SELECT
   ) AS renames,
   (
     SELECT coalesce(jsonb_agg(
-      jsonb_build_object('generation', generation, 'version', version, 'schema', after) ORDER BY generation, version), '[]')
+      jsonb_build_object('generation', generation, 'version', version, 'schema', after)
+      ORDER BY generation, version), '[]')
     FROM archive.source_schemas
     WHERE table_id = t.id AND after IS NOT NULL
   ) AS source_schemas,

@@ -1,17 +1,29 @@
 CREATE OR REPLACE VIEW audit.tables WITH (security_barrier) AS
-SELECT t.name, t.location, t.source, t.key_columns, t.generation, t.enrolled_at, t.last_polled_at, t.source_version,
-  (SELECT max(version) FROM archive.commits
-   WHERE (table_id, generation) = (t.id, t.generation) AND version < coalesce(p.first_version, 9223372036854775807)
+SELECT
+  t.name, t.location, t.source, t.key_columns, t.generation, t.enrolled_at, t.last_polled_at, t.source_version,
+  (
+    SELECT max(version)
+    FROM archive.commits
+    WHERE (table_id, generation) = (t.id, t.generation) AND version < coalesce(p.first_version, 9223372036854775807)
   ) AS archived_version,
   p.pending,
   (SELECT count(*) FROM archive.commits WHERE table_id = t.id AND status = 'gap') AS gaps,
-  coalesce(t.poll_error,
-    (SELECT error FROM archive.commits WHERE table_id = t.id AND status = 'pending' AND error IS NOT NULL
-     ORDER BY generation, version LIMIT 1),
-    t.baseline_error) AS last_error,
+  coalesce(
+    t.poll_error,
+    (
+      SELECT error
+      FROM archive.commits
+      WHERE table_id = t.id AND status = 'pending' AND error IS NOT NULL
+      ORDER BY generation, version
+      LIMIT 1
+    ),
+    t.baseline_error
+  ) AS last_error,
   p.oldest_pending_at,
   p.oldest_pending_at + make_interval(secs => least(
-    (t.description ->> 'fileRetentionSeconds')::bigint, (t.description ->> 'logRetentionSeconds')::bigint)) AS expires_at,
+    (t.description ->> 'fileRetentionSeconds')::bigint,
+    (t.description ->> 'logRetentionSeconds')::bigint
+  )) AS expires_at,
   t.settings ->> 'snapshot' <> 'never' AND t.settings ->> 'capture' <> 'commits' AND t.baseline_declined_rows IS NULL
     AND EXISTS (SELECT FROM archive.commits WHERE (table_id, generation) = (t.id, t.generation) AND owes_baseline)
     AS baseline_owed,
@@ -19,7 +31,10 @@ SELECT t.name, t.location, t.source, t.key_columns, t.generation, t.enrolled_at,
   t.poll_error
 FROM archive.visible_tables t,
 LATERAL (
-  SELECT count(*) AS pending, min(version) FILTER (WHERE generation = t.generation) AS first_version,
+  SELECT
+    count(*) AS pending,
+    min(version) FILTER (WHERE generation = t.generation) AS first_version,
     min(coalesce(committed_at, polled_at)) AS oldest_pending_at
-  FROM archive.commits WHERE table_id = t.id AND status = 'pending'
+  FROM archive.commits
+  WHERE table_id = t.id AND status = 'pending'
 ) p;

@@ -1,4 +1,4 @@
--- A `retention` gap can be rescued until its files are vacuumed, so it holds up `safe-to-vacuum` unless it is listed here.
+-- A `retention` gap can be rescued until its files are vacuumed, so it holds up `safe-to-vacuum` unless it is here.
 CREATE OR REPLACE VIEW audit.waivers WITH (security_barrier) AS
 SELECT
   t.name AS table_name, l.generation, l.version,

@@ -1,8 +1,12 @@
 -- audit.changes without the check of who is asking, for functions that make it themselves.
 CREATE OR REPLACE VIEW archive.whole_changes AS
-SELECT c.table_id, c.generation, c.version, b.seq_offset + x.seq AS seq,
+SELECT
+  c.table_id, c.generation, c.version,
+  b.seq_offset + x.seq AS seq,
   CASE x.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 's' THEN 'snapshot' END AS op,
-  x.key::jsonb, CASE WHEN x.partial AND x.after IS NOT NULL THEN x.after || x.before ELSE x.before END AS before, x.after,
+  x.key::jsonb,
+  CASE WHEN x.partial AND x.after IS NOT NULL THEN x.after || x.before ELSE x.before END AS before,
+  x.after,
   CASE WHEN x.changed_columns IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(x.changed_columns::jsonb)) END
     AS changed_columns,
   CASE x.paired_by WHEN 'k' THEN 'key' WHEN 'r' THEN 'row_id' WHEN 'i' THEN 'inferred' END AS paired_by,
