@@ -109,6 +109,32 @@ describe("a receipt", () => {
   });
 });
 
+test("a receipt fails on a replaced view, for an auditor who can write nothing too", async () => {
+  const t = await archiveWith("plain");
+  const receipt = await receiptOf(t);
+  const url = new URL(t.archive.url!);
+  url.username = `auditor_${url.pathname.slice(-8)}`;
+  await tamper(t, `CREATE ROLE ${url.username} LOGIN IN ROLE pg_read_all_data`);
+  const audited = () =>
+    runCli(["verify", "--receipt", receipt, "--public-key", keys.public], { DATABASE_URL: url.href });
+  expect(await audited()).toMatchObject({ code: 0, stderr: "" });
+
+  await tamper(t, `REVOKE TEMPORARY ON DATABASE ${url.pathname.slice(1)} FROM PUBLIC`);
+  expect(await audited()).toMatchObject({ code: 0, stderr: expect.stringMatching(/only in part/) });
+
+  await tamper(
+    t,
+    `DO $$ BEGIN EXECUTE 'CREATE OR REPLACE VIEW archive.whole_changes AS ' ||
+       replace(pg_get_viewdef('archive.whole_changes'), 'x.changed_columns IS NOT NULL', 'false'); END $$`,
+  );
+  expect(await audited()).toMatchObject({ code: 1, stdout: expect.stringMatching(/audit.changes does not show/) });
+  expect(await check(t, receipt)).toMatchObject({ code: 1, stdout: expect.stringMatching(/whole_changes was replaced/) });
+
+  await t.archive.query("UPDATE archive.definitions SET revision = 0");
+  expect(await t.archive.cli("migrate")).toMatchObject({ code: 0 });
+  expect(await check(t, receipt)).toMatchObject({ code: 0 });
+});
+
 test("the scheduled run writes receipts, and fails from the moment that the chain is rebuilt", async () => {
   const t = await archiveWith("thirteen-versions");
   const receipts = join(folder, "receipts");

@@ -15,11 +15,15 @@ export interface Recomputation extends Verification {
   laterRemovals: (ChainEntry & { note: Text })[];
 }
 
-/** Run it in one snapshot of the archive, after `storedTables`. */
+/**
+ * Run it in one snapshot of the archive, after `storedTables`. `areViewsOurs` says that their definitions are this
+ * build's, which spares reading all their rows twice to find the same.
+ */
 export async function recomputeTable(
   transaction: Transaction,
   table: StoredTable,
   signed: LedgerHead | undefined,
+  areViewsOurs = false,
 ): Promise<Recomputation> {
   const commits = await hashCommits(transaction, table.id);
   const byVersion = new Map(commits.map((commit) => [`${commit.generation} ${commit.version}`, commit]));
@@ -60,7 +64,7 @@ export async function recomputeTable(
     ...ofTable(lastGeneration !== table.generation && "the table's generation was altered"),
     ...ofTable(rules.tableProblem()),
   ].sort(earliestFirst);
-  const view = chain.problem || stored ? null : await untrueView(transaction, table);
+  const view = areViewsOurs || chain.problem || stored ? null : await untrueView(transaction, table);
   const [shown = null] = ofTable(view && `${view} does not show what is stored, so a view was replaced`);
 
   const count = (status: string): number => commits.filter((commit) => commit.status === status).length;

@@ -65,8 +65,8 @@ async function verifyLedgers(database: Database, only: string | undefined): Prom
 }
 
 async function verifyByReceipt(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
-  const passed = await recomputeTables(database, receipt, only);
   const { problem, isWhole } = await database.transaction(checkDefinitions);
+  const passed = await recomputeTables(database, receipt, only, isWhole && problem === null);
   if (problem) {
     process.stdout.write(`${plain(`The archive's definitions FAILED: ${problem}.`)}\n`);
   } else if (!isWhole) {
@@ -77,7 +77,7 @@ async function verifyByReceipt(database: Database, receipt: Receipt, only: strin
   return passed && problem === null;
 }
 
-function recomputeTables(database: Database, receipt: Receipt, only: string | undefined): Promise<boolean> {
+function recomputeTables(database: Database, receipt: Receipt, only: string | undefined, areViewsOurs: boolean): Promise<boolean> {
   return reading(database, async (transaction) => {
     const isWanted = (name: string): boolean => only === undefined || sameName(name, only);
     const tables = (await storedTables(transaction)).filter(({ name }) => isWanted(name));
@@ -92,7 +92,7 @@ function recomputeTables(database: Database, receipt: Receipt, only: string | un
     let passed = vanished.length === 0;
     for (const table of tables) {
       const signed = heads.find((head) => head.table === table.name);
-      const result = await recomputeTable(transaction, table, signed);
+      const result = await recomputeTable(transaction, table, signed, areViewsOurs);
       say(table.name, resultOf(result));
       passed &&= result.problem === null;
       if (result.problem) continue;

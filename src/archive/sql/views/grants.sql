@@ -1,10 +1,13 @@
 -- Who has which role. It is shown to those who see every table.
 CREATE OR REPLACE VIEW audit.grants WITH (security_barrier) AS
-SELECT * FROM (
+SELECT *
+FROM (
   SELECT g.role, CASE WHEN g.sees_values THEN 'reader' ELSE 'monitor' END AS kind, t.name AS table_name
-  FROM archive.grants g LEFT JOIN archive.tables t ON t.id = g.table_id
+  FROM archive.grants g
+  LEFT JOIN archive.tables t ON t.id = g.table_id
   UNION ALL
-  SELECT pg_get_userbyid(acl.grantee), 'writer', NULL FROM pg_class c, aclexplode(c.relacl) acl
+  SELECT pg_get_userbyid(acl.grantee), 'writer', NULL
+  FROM pg_class c, aclexplode(c.relacl) acl
   WHERE c.oid = 'archive.ledger'::regclass AND acl.privilege_type = 'INSERT' AND acl.grantee <> c.relowner
 ) granted
 WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)

@@ -1,5 +1,6 @@
 CREATE OR REPLACE VIEW audit.watches WITH (security_barrier) AS
-SELECT service, kind, name, settings ->> 'location' AS location, settings ->> 'schedule' AS schedule, succeeded_at,
+SELECT
+  service, kind, name, settings ->> 'location' AS location, settings ->> 'schedule' AS schedule, succeeded_at,
   due_at, retry_at, error
 FROM archive.watches
 WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
