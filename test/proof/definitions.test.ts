@@ -79,24 +79,29 @@ test("where nothing can be written, what is kept as text is still compared", asy
   expect((await check("DROP TRIGGER guard ON archive.commits")).problem).toMatch(/guard on archive.commits/);
 });
 
-test.each(Object.keys(VIEWS_OF_HISTORY))("the rows of audit.%s are compared in every column", async (view) => {
-  const columns = await t.archive.query(
-    `SELECT attname AS name, format_type(atttypid, atttypmod) AS type FROM pg_attribute
+test.each(Object.entries(VIEWS_OF_HISTORY))(
+  "the rows of audit.%s are compared in every column",
+  async (view, isOurs) => {
+    const columns = await t.archive.query(
+      `SELECT attname AS name, format_type(atttypid, atttypmod) AS type FROM pg_attribute
      WHERE attrelid = $1::text::regclass AND attnum > 0 ORDER BY attnum`,
-    `audit.${view}`,
-  );
-  const [{ query }] = await t.archive.query("SELECT rtrim(pg_get_viewdef($1::text), ';') AS query", `audit.${view}`);
-  const untrue = (sql: string) =>
-    rolledBack(t, sql, async (transaction) => untrueView(transaction, (await storedTables(transaction))[0]!));
-  expect(await untrue("")).toBeNull();
-  for (const lie of columns) {
-    const other = /time/.test(lie.type) ? "now()" : lie.type.endsWith("[]") ? "'{}'" : "'1'";
-    const select = columns.map(({ name, type }) =>
-      name === lie.name
-        ? `(CASE WHEN "${name}" IS NULL THEN ${other}::${type} END)::${type} AS "${name}"`
-        : `"${name}"`,
+      `audit.${view}`,
     );
-    const replace = `CREATE OR REPLACE VIEW audit.${view} AS SELECT ${select.join(", ")} FROM (${query}) v`;
-    expect([lie.name, await untrue(replace)]).toEqual([lie.name, `audit.${view}`]);
-  }
-});
+    const [{ query }] = await t.archive.query("SELECT rtrim(pg_get_viewdef($1::text), ';') AS query", `audit.${view}`);
+    const untrue = (sql: string) =>
+      rolledBack(t, sql, async (transaction) =>
+        untrueView(transaction, (await storedTables(transaction))[0]!, { [view]: isOurs }),
+      );
+    expect(await untrue("")).toBeNull();
+    for (const lie of columns) {
+      const other = /time/.test(lie.type) ? "now()" : lie.type.endsWith("[]") ? "'{}'" : "'1'";
+      const select = columns.map(({ name, type }) =>
+        name === lie.name
+          ? `(CASE WHEN "${name}" IS NULL THEN ${other}::${type} END)::${type} AS "${name}"`
+          : `"${name}"`,
+      );
+      const replace = `CREATE OR REPLACE VIEW audit.${view} AS SELECT ${select.join(", ")} FROM (${query}) v`;
+      expect([lie.name, await untrue(replace)]).toEqual([lie.name, `audit.${view}`]);
+    }
+  },
+);

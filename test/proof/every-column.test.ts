@@ -73,8 +73,9 @@ async function passesByReceipt(transaction: Transaction) {
 function verdictsAfter({ table, column, type, isIdentity }: (typeof columns)[number], which: "NULL" | "NOT NULL") {
   return rolledBack(t, "", async (transaction) => {
     const checks = await transaction.query<{ name: string }>(
-      "SELECT conname AS name FROM pg_constraint WHERE conrelid = $1::text::regclass AND contype = 'c'",
-      [`archive.${table}`],
+      `SELECT conname AS name FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+       WHERE conrelid = $1::text::regclass AND contype = 'c' AND attname = $2`,
+      [`archive.${table}`, column],
     );
     for (const { name } of checks) await transaction.script(`ALTER TABLE archive.${table} DROP CONSTRAINT ${name}`);
     if (isIdentity) await transaction.script(`ALTER TABLE archive.${table} ALTER ${column} DROP IDENTITY`);

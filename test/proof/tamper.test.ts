@@ -28,7 +28,7 @@ function verifyAfter(sql: string) {
   return rolledBack(t, sql, async (transaction) => {
     const alone = (await verifyTable(transaction, t.name)).problem;
     const [table] = await storedTables(transaction);
-    const recomputed = (await recomputeTable(transaction, table!, undefined)).problem;
+    const recomputed = (await recomputeTable(transaction, table!, undefined, true)).problem;
     return { alone, recomputed, byReceipt: (await recomputeTable(transaction, table!, signed)).problem };
   });
 }

@@ -128,7 +128,10 @@ test("a receipt fails on a replaced view, for an auditor who can write nothing t
        replace(pg_get_viewdef('archive.whole_changes'), 'x.changed_columns IS NOT NULL', 'false'); END $$`,
   );
   expect(await audited()).toMatchObject({ code: 1, stdout: expect.stringMatching(/audit.changes does not show/) });
-  expect(await check(t, receipt)).toMatchObject({ code: 1, stdout: expect.stringMatching(/whole_changes was replaced/) });
+  expect(await check(t, receipt)).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/whole_changes was replaced/),
+  });
 
   await t.archive.query("UPDATE archive.definitions SET revision = 0");
   expect(await t.archive.cli("migrate")).toMatchObject({ code: 0 });

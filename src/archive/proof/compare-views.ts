@@ -15,9 +15,13 @@ export const VIEWS_OF_HISTORY: Record<string, string> = {
 };
 
 /** The first view whose rows, in any column, are not what this build's own text of it gives. */
-export async function untrueView(transaction: Transaction, table: StoredTable): Promise<string | null> {
+export async function untrueView(
+  transaction: Transaction,
+  table: StoredTable,
+  views = VIEWS_OF_HISTORY,
+): Promise<string | null> {
   const queries = await viewQueries();
-  for (const [view, isOurs] of Object.entries(VIEWS_OF_HISTORY)) {
+  for (const [view, isOurs] of Object.entries(views)) {
     // A sum does not depend on the rows' order. Each row adds 64 bits of its hash.
     const sum = (rows: string): string =>
       `(SELECT sum(('x' || encode(sha256(convert_to(r::text, 'UTF8')), 'hex'))::bit(64)::bigint)

@@ -77,7 +77,12 @@ async function verifyByReceipt(database: Database, receipt: Receipt, only: strin
   return passed && problem === null;
 }
 
-function recomputeTables(database: Database, receipt: Receipt, only: string | undefined, areViewsOurs: boolean): Promise<boolean> {
+function recomputeTables(
+  database: Database,
+  receipt: Receipt,
+  only: string | undefined,
+  areViewsOurs: boolean,
+): Promise<boolean> {
   return reading(database, async (transaction) => {
     const isWanted = (name: string): boolean => only === undefined || sameName(name, only);
     const tables = (await storedTables(transaction)).filter(({ name }) => isWanted(name));
