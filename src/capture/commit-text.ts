@@ -47,9 +47,9 @@ export async function settledTexts(
   if (read && noted.length > 0) {
     const whole = await readTexts(context, protection, noted, read.workspace.signal);
     const first = commits[0]?.version ?? 0;
-    const marked = { removed: rules.mark(read.rows.removed, first - 1), added: rules.mark(read.rows.added, first) };
+    const flagged = { removed: rules.flag(read.rows.removed, first - 1), added: rules.flag(read.rows.added, first) };
     const notes = new Map([...whole].map(([version, text]) => [version, textsOf(text).note.join("\n")]));
-    const secrets = notes.size > 0 ? await secretsNamedIn(read.workspace, marked, protection.secrets, notes) : null;
+    const secrets = notes.size > 0 ? await secretsNamedIn(read.workspace, flagged, protection.secrets, notes) : null;
     const predicates = predicateScrubber(protection, true);
     texts = texts.map((text) => {
       const original = whole.get(text.version);

@@ -7,7 +7,7 @@ import { leafColumns } from "../model/masks.js";
 import { fieldIndex, nesting, sameName, type Schema } from "../model/schema.js";
 import type { StagedRows } from "../model/source.js";
 import { maskRows } from "../rows/mask.js";
-import { type IsErased, markSubjects } from "../rows/withhold.js";
+import { type IsErased, flagSubjects } from "../rows/withhold.js";
 import type { CaptureContext } from "./context.js";
 import { checkMaskKey } from "./mask-key.js";
 import { readSchemas } from "./source-schemas.js";
@@ -60,14 +60,14 @@ export class TableRules {
     return rules;
   }
 
-  /** The rows of `version`, with erased subjects marked. */
-  mark(rows: StagedRows, version: number): StagedRows {
+  /** The rows of `version`, with erased subjects flagged. */
+  flag(rows: StagedRows, version: number): StagedRows {
     if (this.protection.erasures.subjects.length === 0) return rows;
     const at = { generation: this.table.generation, version };
-    return markSubjects(rows, rows.query ? this.protection.subjectsIn(rows.schema, at) : [], this.maskKey);
+    return flagSubjects(rows, rows.query ? this.protection.subjectsIn(rows.schema, at) : [], this.maskKey);
   }
 
-  /** The rows of `version` as they are compared: marked, and masked. */
+  /** The rows of `version` as they are compared: flagged, and masked. */
   mask(rows: StagedRows, version: number): StagedRows {
     const [depth, limit] = [nesting(rows.schema) - 1, this.table.settings.maxNesting];
     if (depth > limit) {
@@ -76,7 +76,7 @@ export class TableRules {
         `A column is nested ${depth} deep, more than maxNesting (${limit}). Raise that setting.`,
       );
     }
-    return maskRows(this.mark(rows, version), this.protection.masks, this.maskKey);
+    return maskRows(this.flag(rows, version), this.protection.masks, this.maskKey);
   }
 
   /** The key's places in a version's schema, whatever its columns were called then. Empty if one is not there. */

@@ -87,7 +87,7 @@ export async function subjectTarget(
     }
 
     const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
-    const padded = declared.flatMap(({ declaredType }) => paddedAs(declaredType, text));
+    const padded = declared.flatMap(({ declaredType }) => (typeof declaredType === "string" ? hashedText(text, declaredType) : []));
     const spelled = (kinds: DataType[], value: string): string[] => kinds.map((type) => hashedText(value, type));
     const sourceTypes = declared.length > 0 ? declared.map(({ type }) => type) : ANY_TYPE;
     const forms = await storedForms(database, json, types);
@@ -130,12 +130,6 @@ function declarationsOf({ table, lineage }: Protection, name: string): Schema["f
   return [table.description.schema, ...lineage.schemas]
     .flatMap(({ fields }) => fields)
     .filter((field) => names.includes(field.name.toLowerCase()) && field.type !== HASHED);
-}
-
-function paddedAs(declaredType: DataType | undefined, text: string): string[] {
-  const length = Number(/^char\((\d+)\)$/.exec(typeof declaredType === "string" ? declaredType : "")?.[1] ?? 0);
-  const bare = text.replace(/ +$/, "");
-  return length > 0 ? [bare + " ".repeat(Math.max(0, length - Array.from(bare).length))] : [];
 }
 
 /** The value as each of these types encodes it. */

@@ -54,9 +54,7 @@ export async function resolveRowKey(
     if (stray && types.every((type) => typeof type === "string" && !["string", "variant", HASHED].includes(type)))
       columns.named(stray.trim());
     values.set(name, json);
-    // A warehouse does not say which strings are a CHAR(n).
-    if (types.includes("string"))
-      ifNotFound = " Text must match exactly, and a CHAR(n) from a warehouse with its trailing spaces.";
+    if (types.includes("string")) ifNotFound = " Text must match exactly, in case too.";
     if (types.includes(REDACTED)) notes.push(`"${name}" is redacted in some versions, whose rows can't be found by it`);
     if (json !== "null" && !columns.isInEveryVersion(runs)) {
       notes.push(`"${name}" is not a column of every archived version, and only those that have it were searched`);

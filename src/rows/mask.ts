@@ -8,7 +8,7 @@ import { maskedEntries, maskedMembers } from "./mask-keys.js";
 import { eachElement, structUnlessNull } from "./sql-text.js";
 import { stagedMap } from "./staged-types.js";
 import { keepingMarks, markedLike } from "./variant-marks.js";
-import { isMark } from "./withhold.js";
+import { isSubjectFlag } from "./withhold.js";
 
 type Masked = { type: DataType; value: (staged: string) => string };
 
@@ -18,7 +18,7 @@ export function maskRows(rows: StagedRows, masks: Masks, maskKey: string | undef
 
   function maskFields(struct: StructType, path: string[], hashed: boolean): (Masked & { field: Field; at: number })[] {
     return struct.fields.flatMap((field, at) => {
-      const kind = isMark(field) ? null : masks.kindOf([...path, field.name]);
+      const kind = isSubjectFlag(field) ? null : masks.kindOf([...path, field.name]);
       if (kind === "ignore") return [];
       const masked = maskValue(field.type, [...path, field.name], hashed || kind === "hash");
       if (kind !== "redact") return [{ ...masked, field: { ...field, type: masked.type }, at }];
@@ -56,7 +56,7 @@ export function maskRows(rows: StagedRows, masks: Masks, maskKey: string | undef
   }
 
   const columns = maskFields(rows.schema, [], false);
-  if (columns.every(({ field }) => isMark(field))) {
+  if (columns.every(({ field }) => isSubjectFlag(field))) {
     throw new AuditError("usage", 'The masks ignore every column. For who and when alone, use "capture: commits".');
   }
   const select = columns.map(({ value, at }, index) => `${value(`unmasked.c${at}`)} AS c${index}`).join(", ");

@@ -7,13 +7,13 @@ import { encodeUnlessNull } from "./encode.js";
 import { hashedText } from "./hashing.js";
 import { maskedMembers, matchesKey } from "./mask-keys.js";
 import { eachElement, literal } from "./sql-text.js";
-import { isMark } from "./withhold.js";
+import { isSubjectFlag } from "./withhold.js";
 
 const NONE = "[]::VARCHAR[]";
 /** A string or a number of a JSON text. A member's name is matched with its colon, so that it can be left out. */
 const JSON_TOKEN = String.raw`"(?:[^"\\]|\\.)*":?|[\d.]+`;
 
-/** `sides` are unmasked, with erased subjects marked. `notes` and the result are by version. */
+/** `sides` are unmasked, with erased subjects flagged. `notes` and the result are by version. */
 export async function secretsNamedIn(
   workspace: Workspace,
   sides: { removed: StagedRows; added: StagedRows },
@@ -22,10 +22,10 @@ export async function secretsNamedIn(
 ): Promise<Map<number, string[]>> {
   const selects = ([sides.removed, sides.added] as const).flatMap(({ schema, query }, isAdded) => {
     const texts = (all: boolean): string =>
-      joined(schema.fields.map((f, i) => (isMark(f) ? null : textsOf(`t.c${i}`, f.type, [f.name], all, secrets)))) ??
+      joined(schema.fields.map((f, i) => (isSubjectFlag(f) ? null : textsOf(`t.c${i}`, f.type, [f.name], all, secrets)))) ??
       NONE;
-    const mark = schema.fields.findIndex(isMark);
-    const values = mark < 0 ? texts(false) : `CASE WHEN t.c${mark} THEN ${texts(true)} ELSE ${texts(false)} END`;
+    const flag = schema.fields.findIndex(isSubjectFlag);
+    const values = flag < 0 ? texts(false) : `CASE WHEN t.c${flag} THEN ${texts(true)} ELSE ${texts(false)} END`;
     const row = `hash(${schema.fields.map((_, index) => `t.c${index}`).join(", ")})`;
     if (!query) return [];
     return `SELECT version, ${isAdded ? "n" : "-n"} AS n, ${row} AS row, note, unnest(${values}) AS text

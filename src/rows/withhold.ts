@@ -8,7 +8,7 @@ import { eachElement, literal, structUnlessNull } from "./sql-text.js";
 import { stagedMap, stagedNull } from "./staged-types.js";
 
 /** A last column that says whether the row is an erased subject's. No table's column can have this name or id. */
-const MARK: Field = { name: "\0withheld", type: "boolean", id: -1 };
+const SUBJECT_FLAG: Field = { name: "\0withheld", type: "boolean", id: -1 };
 
 export type IsErased = (path: string[]) => boolean;
 
@@ -20,16 +20,16 @@ export interface Subjects {
   digests: string[];
 }
 
-export function isMark({ name }: Field): boolean {
-  return name === MARK.name;
+export function isSubjectFlag({ name }: Field): boolean {
+  return name === SUBJECT_FLAG.name;
 }
 
-export function withoutMark(schema: Schema): Schema {
-  return structOf(schema.fields.filter((field) => !isMark(field)));
+export function withoutSubjectFlag(schema: Schema): Schema {
+  return structOf(schema.fields.filter((field) => !isSubjectFlag(field)));
 }
 
 /** It takes unmasked rows, so that a subject is recognized whatever mask its columns have been given since. */
-export function markSubjects({ schema, query }: StagedRows, erased: Subjects[], maskKey?: string): StagedRows {
+export function flagSubjects({ schema, query }: StagedRows, erased: Subjects[], maskKey?: string): StagedRows {
   const tests = erased.map(({ places, hashed, salt, digests }) => {
     const spelled = places.map((place, at) => {
       const text = subjectText(`c${place}`, schema.fields[place]?.type as string, hashed[at] === true, maskKey);
@@ -40,7 +40,7 @@ export function markSubjects({ schema, query }: StagedRows, erased: Subjects[], 
   });
   const columns = schema.fields.map((_, index) => `c${index}`);
   return {
-    schema: structOf([...schema.fields, MARK]),
+    schema: structOf([...schema.fields, SUBJECT_FLAG]),
     query:
       query &&
       `SELECT version, n, row_id, ${columns.join(", ")}, ${tests.join(" OR ") || "false"} AS c${columns.length} FROM (${query})`,
@@ -57,25 +57,25 @@ function subjectText(value: string, type: string, isHashed: boolean, maskKey: st
 }
 
 export function withoutSubjects({ schema, query }: StagedRows): StagedRows {
-  const mark = schema.fields.findIndex(isMark);
-  if (mark < 0) return { schema, query };
+  const flag = schema.fields.findIndex(isSubjectFlag);
+  if (flag < 0) return { schema, query };
   return {
-    schema: withoutMark(schema),
-    query: query && `SELECT * EXCLUDE (c${mark}) FROM (${query}) WHERE NOT c${mark}`,
+    schema: withoutSubjectFlag(schema),
+    query: query && `SELECT * EXCLUDE (c${flag}) FROM (${query}) WHERE NOT c${flag}`,
   };
 }
 
 /** How the rows of one side of a change are written. `row` is a prefix such as `t.c`. */
 export class StoredSide {
   readonly schema: Schema;
-  private readonly mark: number;
+  private readonly flag: number;
 
   constructor(
     staged: Schema,
     private readonly isErased: IsErased = () => false,
   ) {
-    this.schema = withoutMark(staged);
-    this.mark = staged.fields.findIndex(isMark);
+    this.schema = withoutSubjectFlag(staged);
+    this.flag = staged.fields.findIndex(isSubjectFlag);
   }
 
   /** One column's JSON. A column that this side lacks is null. */
@@ -91,7 +91,7 @@ export class StoredSide {
   }
 
   isWithheld(row: string): string | null {
-    return this.mark < 0 ? null : `${row}${this.mark}`;
+    return this.flag < 0 ? null : `${row}${this.flag}`;
   }
 }
 

@@ -105,6 +105,16 @@ describe("intervals", () => {
     await expectSameAsSource(t, 4);
   });
 
+  test("are read where the protocol names them as a feature", async () => {
+    const t = watch("intervals", {}, 0);
+    const features = { readerFeatures: ["intervalTypes"], writerFeatures: ["intervalTypes"] };
+    t.table.edit(0, "protocol", (protocol) =>
+      Object.assign(protocol, { minReaderVersion: 3, minWriterVersion: 7, ...features }),
+    );
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+5");
+  });
+
   test("are keys, however they are typed", async () => {
     const t = watch("intervals", { key: ["term", "q"] });
     await t.syncCleanly();
@@ -147,9 +157,76 @@ describe("intervals", () => {
   });
 });
 
-test("a file with no field ids is not read by name where the table maps its columns by id", async () => {
+describe("timestamp partition values with no zone", () => {
+  const LOS_ANGELES = "America/Los_Angeles";
+  const TIMES = [
+    "07-01T11:00:00.000000",
+    "07-01T11:00:00.000000",
+    "01-01T12:00:00.000001",
+    "11-03T08:30:00.000000",
+  ].map((time) => `2024-${time}Z`);
+  const timesAt = async (t: Watched, version: number) =>
+    (await t.asOf(version)).sort((a, b) => a.id - b.id).map(({ at }) => at);
+
+  test("are read in writerTimeZone, so a rewrite into the UTC form changes nothing", async () => {
+    const t = watch("zoneless-partitions", { writerTimeZone: LOS_ANGELES });
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+4 ~1 0 -1");
+    expect(await t.changes(1)).toMatchObject([{ changed_columns: ["v"] }]);
+    expect(await timesAt(t, 0)).toEqual(TIMES);
+  });
+
+  test.each([[["id"]], [undefined]])(
+    "without it, such a rewrite stays pending until it is set, with the key %j",
+    async (key) => {
+      const t = watch("zoneless-partitions", { key });
+      expect(await t.sync()).toMatchObject({ result: "failed", said: expect.stringContaining("Set writerTimeZone") });
+      expect(await t.tally()).toBe("+4 pending pending -1");
+
+      t.settings.writerTimeZone = LOS_ANGELES;
+      await t.syncCleanly();
+      expect(await t.tally()).toBe("+4 ~1 0 -1");
+      for (const version of [0, 1, 2]) expect(await timesAt(t, version)).toEqual(TIMES);
+      const settings = (await t.ledger()).filter(({ kind }) => kind === "settings");
+      expect(settings.map(({ detail }) => detail.writerTimeZone)).toEqual([undefined, LOS_ANGELES]);
+      await expectSameAsSource(t, 3);
+      await t.expectVerified();
+    },
+  );
+
+  test("a baseline that was read in another zone is followed by a new one", async () => {
+    const t = watch("zoneless-partitions", { start: "latest" }, 1);
+    await t.sync();
+    t.settings.writerTimeZone = LOS_ANGELES;
+    await t.syncCleanly();
+    t.table.advance(3);
+    await t.syncCleanly();
+    expect(await t.baselines()).toEqual([1, 2]);
+    expect(await timesAt(t, 3)).toEqual(TIMES.slice(1));
+  });
+
+  test("UTC, when it is set, says that the rows did move", async () => {
+    const t = watch("zoneless-partitions", { writerTimeZone: "UTC" });
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+4 ~1 ~3 -1");
+  });
+
+  test("a rewrite by a writer in UTC needs no setting", async () => {
+    const t = watch("zoneless-partitions", {}, 2);
+    const inUtc = ({ partitionValues: values }: any) => {
+      if (!values.at.endsWith("Z"))
+        values.at = TIMES.find((time) => time.startsWith(values.at.slice(0, 10)))!
+          .replace("T", " ")
+          .slice(0, -1);
+    };
+    for (const version of [0, 1, 2]) for (const kind of ["add", "remove"]) t.table.edit(version, kind, inUtc);
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+4 ~1 0");
+  });
+});
+
+function mappedById() {
   const t = watch("plain", {}, 0);
-  t.table.edit(0, "protocol", (protocol) => Object.assign(protocol, { minReaderVersion: 2, minWriterVersion: 5 }));
   t.table.edit(0, "metaData", (metadata) => {
     const schema = JSON.parse(metadata.schemaString);
     for (const [id, field] of schema.fields.entries()) {
@@ -160,6 +237,18 @@ test("a file with no field ids is not read by name where the table maps its colu
       configuration: { "delta.columnMapping.mode": "id" },
     });
   });
+  return t;
+}
+
+test("a column mapping mode counts only with the feature", async () => {
+  const t = mappedById();
+  await t.syncCleanly();
+  await t.expectReplayOf([0]);
+});
+
+test("a file with no field ids is not read by name where the table maps its columns by id", async () => {
+  const t = mappedById();
+  t.table.edit(0, "protocol", (protocol) => Object.assign(protocol, { minReaderVersion: 2, minWriterVersion: 5 }));
   expect(await t.sync()).toMatchObject({ result: "failed", said: expect.stringContaining("has no field ids") });
   expect(await t.tally()).toBe("pending");
 });

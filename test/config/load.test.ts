@@ -50,7 +50,7 @@ describe("an error names the file, the line and the cure", () => {
     ["tables:\n  - path: /a\n    schedule: */5 * * * *", ":3: A value that starts with * must be in quotes"],
     ["tables:\n  - path: /a\n    schedule: hourly", ':3: "schedule" must be a cron expression'],
     ["tables:\n  - path: /a\n    capture: some", ':3: "capture" must be one of: all, mutations, commits.'],
-    ["tables:\n  - path: /a\n    mask:\n      ssn: hide", ':4: "ssn" must be one of: hash, redact, ignore.'],
+    ["tables:\n  - path: /a\n    mask:\n      ssn: hide", ':4: "ssn" must be one of: hash, redact, ignore, none.'],
     ["tables:\n  - path: /a\n    maxLag: 2", ':3: "maxLag" must be an amount with a unit'],
     ["tables:\n  - path: /a\n    start: -1", ':3: "start"'],
     ["tables:\n  - name: a", ':2: This entry needs exactly one of "table" and "path".'],

@@ -5,7 +5,7 @@ import { beforeAll, describe, expect, test } from "@jest/globals";
 import { arrayHash, LeafDigest, valuesHash } from "../../src/archive/proof/ledger-hashes.js";
 import { hashErasures } from "../../src/archive/proof/recompute-stored.js";
 import { structOf } from "../../src/model/schema.js";
-import { markSubjects, withoutSubjects } from "../../src/rows/withhold.js";
+import { flagSubjects, withoutSubjects } from "../../src/rows/withhold.js";
 import { never, type TestArchive } from "../support/archive.js";
 import { RELEASED_RECEIPT, releasedArchive, releasedFile } from "./released-archive.js";
 
@@ -52,7 +52,7 @@ describe("the twins outside Postgres", () => {
 
   test("subject_digest", async () => {
     const types = ["decimal(4,2)", "string", "timestamp_ntz", "string"];
-    const marked = markSubjects(
+    const marked = flagSubjects(
       {
         schema: structOf(types.map((type, place) => ({ name: `column_${place}`, type }))),
         query: `SELECT 0 AS version, 1 AS n, NULL AS row_id, c0::DECIMAL(4,2) AS c0, 'Zoë' AS c1, TIMESTAMP '2026-03-01' AS c2, NULL::VARCHAR AS c3

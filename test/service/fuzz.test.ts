@@ -9,9 +9,10 @@ import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { AuditError } from "../../src/model/errors.js";
 import { parseInterval, retentionOf } from "../../src/model/interval.js";
+import { marked } from "../../src/rows/variant-marks.js";
 import { variantToJson } from "../../src/rows/variant.js";
 import { type DeletionVector, parseLogFile } from "../../src/sources/storage/actions.js";
-import { historyEntry, operationOf } from "../../src/sources/storage/commit-info.js";
+import { historyEntry } from "../../src/sources/storage/commit-info.js";
 import { decodeVector, vectorLocation } from "../../src/sources/storage/deletion-vector.js";
 import { refusalOf, rowIdColumn, schemaOf } from "../../src/sources/storage/table-metadata.js";
 import { integerAt, structAt, structsAt, ThriftReader } from "../../src/sources/storage/thrift.js";
@@ -92,7 +93,6 @@ test("commits", () => {
     // Postgres is given these as JSON, and one that it refused would stop every later poll.
     for (const json of [raw, parameters, metrics]) JSON.parse(json ?? "null");
     expect(weight).toBeGreaterThanOrEqual(0);
-    operationOf(commit);
     if (commit.protocol) refusalOf(commit.protocol);
     if (commit.metadata) rowIdColumn(commit.metadata);
     if (commit.metadata) schemaOf(commit.metadata);
@@ -208,7 +208,8 @@ test("variants", async () => {
     .constantFrom(...values)
     .chain(([names, value]) => fc.tuple(fc.oneof(fc.constant(names), damaged(names)), damaged(value)));
   const isRefusal = (error: Error) => isRangeError(error) || error.message.startsWith("Two names in a variant object");
-  fuzz(inputs, isRefusal, ([names, value]) => JSON.parse(variantToJson(names, value)));
+  const marks = new RegExp(marked("\\w+", ""), "g");
+  fuzz(inputs, isRefusal, ([names, value]) => JSON.parse(variantToJson(names, value).replace(marks, "")));
 });
 
 test("a variant whose members share their bytes is refused, not expanded 2^60 times", () => {

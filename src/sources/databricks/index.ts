@@ -30,6 +30,7 @@ import { type Memory, WarehouseTable } from "./table.js";
 import { snapshotByTimeTravel } from "./time-travel.js";
 import { Tokens } from "./tokens.js";
 import { Warehouse } from "./warehouse.js";
+import { assertZoneIsKnown } from "./writer-time-zone.js";
 
 /** How long what `describe` found may serve the one capture that follows it. */
 const FACTS_LIFE_MS = 10_000;
@@ -100,6 +101,7 @@ class DatabricksSource implements Source {
           // A shorter run may fit in the time, and capture tries one unless the warehouse is unreachable.
           throw error instanceof StatementTimeout && rest.length > 0 ? new AuditError("waiting", error.message) : error;
         });
+      await assertZoneIsKnown(settings, facts, commits.slice(0, diff.commits), diff, workspace);
       // A filter can show other rows from one day to the next, with no commit.
       const shown = facts.filter ? { ...diff, rowCounts: new Map<number, number>(), isPartial: true } : diff;
       return finish(table, facts, shown, commits[diff.commits - 1] ?? first);

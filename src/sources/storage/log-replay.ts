@@ -7,6 +7,7 @@ import { readCheckpoint } from "./checkpoint.js";
 import { assertWhole } from "./cut-commit.js";
 import type { Checkpoint, DeltaLog } from "./delta-log.js";
 import { fileId, LiveFiles } from "./live-files.js";
+import { inForce } from "./table-metadata.js";
 
 export interface TableShape {
   metadata: Metadata;
@@ -210,7 +211,7 @@ export class LogReplay {
 
   private currentShape(): TableShape {
     const { metadata, protocol } = this.shape;
-    if (metadata && protocol) return { metadata, protocol };
+    if (metadata && protocol) return { metadata: inForce(metadata, protocol), protocol };
     throw new AuditError(
       "corrupt",
       `The log has no ${metadata ? "protocol" : "metadata"} by version ${this.version}. Restore _delta_log from a backup.`,

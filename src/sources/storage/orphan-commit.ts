@@ -7,6 +7,7 @@ import { readCheckpoint } from "./checkpoint.js";
 import { assertWhole } from "./cut-commit.js";
 import type { DeltaLog } from "./delta-log.js";
 import { commitsOf, plainStep, type Step } from "./log-replay.js";
+import { inForce } from "./table-metadata.js";
 
 /** The steps from `first` to at most `last`, as far as the next checkpoint. None where the first can't be known. */
 export async function orphanSteps(log: DeltaLog, first: number, last: number, workspace: Workspace): Promise<Step[]> {
@@ -14,7 +15,7 @@ export async function orphanSteps(log: DeltaLog, first: number, last: number, wo
   if (!checkpoint) return [];
   const { metadata, protocol, files: live } = await readCheckpoint(log, checkpoint, workspace, true);
   if (!metadata || !protocol) return [];
-  const shape = { metadata, protocol };
+  const shape = { metadata: inForce(metadata, protocol), protocol };
   const isWhole = ({ size, partitionValues }: DataFile): boolean =>
     size > 0 && Object.keys(partitionValues).length === metadata.partitionColumns.length;
 

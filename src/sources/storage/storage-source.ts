@@ -31,6 +31,7 @@ import { recountedStep, takeRun } from "./steps.js";
 import type { OpenStore } from "./stores/store.js";
 import { hiddenCommitsOf, refusalOf, rowIdColumn, schemaOf } from "./table-metadata.js";
 import { changesUntouchedFiles } from "./untouched-files.js";
+import { assertZoneIsKnown } from "./writer-time-zone.js";
 
 /** Reads tables straight from storage: the log is replayed here, and DuckDB reads the files that a commit touched. */
 export class StorageSource implements Source {
@@ -109,11 +110,16 @@ export class StorageSource implements Source {
       const withRowIds = tracksRows && matchBy === "id";
       const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       await files.fetch([...removed, ...added].map(({ file }) => file));
+      const options = { withRowIds, writerTimeZone: table.writerTimeZone };
+      const sides = {
+        removed: await scan(workspace, files, removed, { ...options, metadata: step.before.metadata, schema: before }),
+        added: await scan(workspace, files, added, { ...options, metadata: step.after.metadata, schema: after }),
+        matchBy,
+      };
+      await assertZoneIsKnown(table, steps, sides, files, workspace);
       return {
         commits: steps.length,
-        removed: await scan(workspace, files, removed, { metadata: step.before.metadata, schema: before, withRowIds }),
-        added: await scan(workspace, files, added, { metadata: step.after.metadata, schema: after, withRowIds }),
-        matchBy,
+        ...sides,
         hasRowIds: withRowIds,
         method: allRows ? "snapshots" : "files",
         rowCounts: rowCountsOf(steps),
@@ -128,7 +134,7 @@ export class StorageSource implements Source {
     return this.whileSameTable(table, log, commit, async () => {
       const { metadata, files: live } = await this.stateAt(table, log, commit, "by commits", workspace);
       const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
-      const options = { metadata, schema: schemaOf(metadata), withRowIds: false };
+      const options = { metadata, schema: schemaOf(metadata), withRowIds: false, writerTimeZone: table.writerTimeZone };
       const rows = await scan(workspace, files, wholeFiles(commit.version, live), options);
       return { rows, method: "files", ...this.checks(table, log, commit, files) };
     });

@@ -7,6 +7,7 @@ import { withChars } from "./char-padding.js";
 const READER_FEATURES = new Set([
   "columnMapping",
   "deletionVectors",
+  "intervalTypes",
   "timestampNtz",
   "typeWidening",
   "typeWidening-preview",
@@ -49,6 +50,19 @@ export function refusalOf(protocol: Protocol): string | undefined {
   if (needs.length > 0)
     return `The table needs ${needs.join(" and ")}, which delta-audit does not know. ${USE_A_WAREHOUSE}`;
   return undefined;
+}
+
+const UNMAPPED = new WeakMap<Metadata, Metadata>();
+
+/** The metadata without its column mapping mode, where the protocol lacks the feature that gives the mode a meaning. */
+export function inForce(metadata: Metadata, { minReaderVersion, readerFeatures }: Protocol): Metadata {
+  const isSupported = minReaderVersion === 2 || readerFeatures.includes("columnMapping");
+  if (isSupported || columnMappingMode(metadata) === "none") return metadata;
+  // The same object each time, since that is how a step tells that the metadata stayed.
+  const configuration = { ...metadata.configuration, "delta.columnMapping.mode": "none" };
+  const unmapped = UNMAPPED.get(metadata) ?? { ...metadata, configuration };
+  UNMAPPED.set(metadata, unmapped);
+  return unmapped;
 }
 
 export function columnMappingMode({ configuration }: Metadata): "none" | "name" | "id" {

@@ -59,6 +59,21 @@ export function differentialSuite() {
     await table.expectSameFromStorage();
   });
 
+  test("read partition values with no zone in writerTimeZone, which a rewrite waits for", async () => {
+    const table = new Table({ key: ["id"], writerTimeZone: "America/Los_Angeles" });
+    table.copy("zoneless-partitions");
+    await table.sync();
+    await table.expectSameFromStorage();
+
+    const unset = new Table();
+    unset.copy("zoneless-partitions", 2);
+    await unset.trySync();
+    expect((await unset.commits())[2]).toMatchObject({
+      status: "pending",
+      error: expect.stringContaining("Set writerTimeZone"),
+    });
+  });
+
   test("and the warehouse also keeps the bytes of a string that is not UTF-8", async () => {
     const table = new Table({});
     const { snapshots, latest } = table.copy("invalid-utf8");
