@@ -30,7 +30,7 @@ interface Readable {
 /** A baseline has no count of attempts, so it waits as a version does after this many. */
 const AS_IF_ATTEMPTS = 3;
 
-function wantsBaselines({ settings }: ArchivedTable): boolean {
+export function wantsBaselines({ settings }: ArchivedTable): boolean {
   return settings.snapshot !== "never" && settings.capture !== "commits";
 }
 

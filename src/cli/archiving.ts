@@ -43,6 +43,7 @@ export function defineArchiving(program: Command, dispatch: Dispatch): void {
     .argument("<name>", "the table's name in the archive")
     .argument("[version]", "only this version, or a range such as 7-12")
     .option("--config <file>", "first take the table's settings from this file, such as a raised limit")
+    .option("--baseline", "also store the whole table as it is now, after verify --source has found a difference")
     .action(dispatch(() => import("./commands/retry.js")));
   program
     .command("skip")

@@ -87,7 +87,9 @@ export async function subjectTarget(
     }
 
     const text = json.startsWith('"') ? (JSON.parse(json) as string) : json;
-    const padded = declared.flatMap(({ declaredType }) => (typeof declaredType === "string" ? hashedText(text, declaredType) : []));
+    const padded = declared.flatMap(({ declaredType }) =>
+      typeof declaredType === "string" ? hashedText(text, declaredType) : [],
+    );
     const spelled = (kinds: DataType[], value: string): string[] => kinds.map((type) => hashedText(value, type));
     const sourceTypes = declared.length > 0 ? declared.map(({ type }) => type) : ANY_TYPE;
     const forms = await storedForms(database, json, types);

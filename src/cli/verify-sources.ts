@@ -7,6 +7,8 @@ import { counted, versionRange } from "../report/terminal.js";
 import { interruptible } from "./dispatch.js";
 import { withContext } from "./open-context.js";
 
+const CURE = '  If the ledger is intact, "delta-audit retry --baseline" makes as-of right from the last version on.';
+
 /** Whether every one of these tables could be compared with its source, and matches it. */
 export function verifySources(
   database: Database,
@@ -54,5 +56,5 @@ function mismatch({ version, otherColumns, onlyInArchive, onlyInTable, examples 
       ? `  ${row} differs in ${columns.join(", ")}`
       : `  ${row} is only in the ${isInArchive ? "archive" : "table"}`,
   );
-  return [`FAILED: differs from the source at version ${version}: ${how}`, ...rows];
+  return [`FAILED: differs from the source at version ${version}: ${how}`, ...rows, CURE];
 }

@@ -22,8 +22,9 @@ export async function secretsNamedIn(
 ): Promise<Map<number, string[]>> {
   const selects = ([sides.removed, sides.added] as const).flatMap(({ schema, query }, isAdded) => {
     const texts = (all: boolean): string =>
-      joined(schema.fields.map((f, i) => (isSubjectFlag(f) ? null : textsOf(`t.c${i}`, f.type, [f.name], all, secrets)))) ??
-      NONE;
+      joined(
+        schema.fields.map((f, i) => (isSubjectFlag(f) ? null : textsOf(`t.c${i}`, f.type, [f.name], all, secrets))),
+      ) ?? NONE;
     const flag = schema.fields.findIndex(isSubjectFlag);
     const values = flag < 0 ? texts(false) : `CASE WHEN t.c${flag} THEN ${texts(true)} ELSE ${texts(false)} END`;
     const row = `hash(${schema.fields.map((_, index) => `t.c${index}`).join(", ")})`;

@@ -104,6 +104,7 @@ describe("Unity Catalog's listing of a table", () => {
         { name: "id", type: "long" },
         { name: "Row Filter", type: "string" },
       ]),
+      charTypes: new Map(),
       primaryKey: ["id", "a`,b"],
       properties: { "delta.deletedFileRetentionDuration": "interval 30 days", "delta.enableChangeDataFeed": "true" },
       inUnityCatalog: true,

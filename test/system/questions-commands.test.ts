@@ -121,9 +121,9 @@ test("a CHAR(n) is found with or without its padding, and a search for other tex
     expect(found.map(({ version }) => version).join()).toBe("1,3");
   }
   for (const command of ["history", "blame"]) {
-    expect((await cli(`${command} padded --key c=AB`)).stderr).toContain("with its trailing spaces");
+    expect((await cli(`${command} padded --key c=AB`)).stderr).toContain("Text must match exactly");
   }
-  expect((await cli("history padded --key id=9")).stderr).not.toContain("trailing spaces");
+  expect((await cli("history padded --key id=9")).stderr).not.toContain("match exactly");
 });
 
 test("an answer says where commits may have gone unseen", async () => {

@@ -101,3 +101,12 @@ export async function retryLostBaseline(database: Queryable, table: ArchivedTabl
   const sql = "UPDATE archive.tables SET baseline_retry_at = NULL WHERE id = $1 AND baseline_error_kind = 'loss'";
   await database.query(sql, [table.id]);
 }
+
+/** Makes the table's last version owe a baseline, from which replay is right whatever is missing before it. */
+export async function oweBaseline(database: Queryable, table: ArchivedTable): Promise<void> {
+  await database.query(
+    `UPDATE archive.commits SET owes_baseline = true WHERE (table_id, generation) = ($1, $2)
+     AND version = (SELECT max(version) FROM archive.commits WHERE (table_id, generation) = ($1, $2))`,
+    [table.id, table.generation],
+  );
+}

@@ -4,7 +4,7 @@ import { hasRule, strictest } from "../../model/masks.js";
 import type { TableSettings } from "../../model/settings.js";
 import type { TableDescription } from "../../model/source.js";
 import type { Database, Queryable } from "../database/database.js";
-import { oweBaselinesForTimeZone } from "./baselines.js";
+import { oweBaseline, oweBaselinesForTimeZone } from "./baselines.js";
 import { recordCoverage } from "./coverage.js";
 import { type ArchivedTable, endBackOff, findTable, ON_THE_RECORD, tableById } from "./tables.js";
 import { findTwins } from "./twins.js";
@@ -64,13 +64,7 @@ export async function saveTable(
     const table = (await tableById(transaction, id)) as ArchivedTable;
     // New settings may be the cure that a stuck version was waiting for.
     await endBackOff(transaction, table);
-    if (old && old.settings.capture !== "all" && settings.capture === "all") {
-      await transaction.query(
-        `UPDATE archive.commits SET owes_baseline = true WHERE (table_id, generation) = ($1, $2)
-         AND version = (SELECT max(version) FROM archive.commits WHERE (table_id, generation) = ($1, $2))`,
-        [table.id, table.generation],
-      );
-    }
+    if (old && old.settings.capture !== "all" && settings.capture === "all") await oweBaseline(transaction, table);
     if (old) await oweBaselinesForTimeZone(transaction, table, old.settings);
     await recordSettings(transaction, table, old?.settings ?? null);
     await recordCoverage(transaction, settings, "watched", null);

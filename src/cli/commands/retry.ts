@@ -1,3 +1,6 @@
+import { oweBaseline } from "../../archive/recording/baselines.js";
+import { wantsBaselines } from "../../capture/baseline.js";
+import { AuditError } from "../../model/errors.js";
 import { enrol } from "../../capture/enrol.js";
 import { retry } from "../../capture/retry.js";
 import { Progress } from "../../report/progress.js";
@@ -10,7 +13,7 @@ import { failureLines, gapLines, summaryLine } from "../sync-summary.js";
 import { tablesToSync } from "../table-arguments.js";
 
 export async function run(
-  invocation: Invocation<[name: string, versions?: string]> & { config?: string },
+  invocation: Invocation<[name: string, versions?: string]> & { config?: string; baseline?: boolean },
 ): Promise<number> {
   const [name, versions] = invocation.args;
   const range = versions === undefined ? null : parseVersions(versions);
@@ -25,7 +28,15 @@ export async function run(
       const configured =
         config && (await tablesToSync(context, [table.settings.location], { name: table.name }, config, signal));
       const settings = configured?.tables[0];
-      return retry(context, settings ? await enrol(context, settings, signal) : table, range, signal);
+      const enrolled = settings ? await enrol(context, settings, signal) : table;
+      if (invocation.baseline && !wantsBaselines(enrolled)) {
+        throw new AuditError(
+          "usage",
+          `${table.name} takes no baselines. Set "snapshot: auto" and "capture: all" first.`,
+        );
+      }
+      if (invocation.baseline) await oweBaseline(database, enrolled);
+      return retry(context, enrolled, range, signal);
     });
   });
   signal.throwIfAborted();
