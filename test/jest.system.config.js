@@ -8,7 +8,7 @@ export default {
   // Of the suites that `npm test` has run, those where a server and its driver can make a difference.
   testMatch: process.env.THOROUGH
     ? base.testMatch
-    : ["**/system/*.test.ts", "**/{fixtures,sweep,tamper,cookbook,upgrade,hashes,guards}.test.ts"],
+    : ["**/system/*.test.ts", "**/{fixtures,sweep,tamper,cookbook,upgrade,hashes,guards,moved-values}.test.ts"],
   globalSetup: "<rootDir>/test/support/start-services.js",
   globalTeardown: "<rootDir>/test/support/stop-services.js",
   testTimeout: 600_000,

@@ -39,11 +39,13 @@ const CHANGES: Record<string, string> = {
   "long-key": "+2 ~1",
   "mapping-turned-on-and-off": "+3 0 0 +1 0 -1",
   maps: "+1 0 ~1 ~1",
+  members: "0 +4 ~1 -1 ~3 ~3",
   "nested-changes": "+3 0 0 0 0 0 0 0 0 ~1 ~2",
   "nested-field-dropped-and-added": "+2 0 0 0 -1",
   "nul-in-strings": "+3 ~1",
   "odd-keys": "+5 +2~3-2 +1-1 ~1",
   "odd-partitions": "+10 ~1 -3",
+  "overwritten-staff": "+2 ~2 ~1 ~2 ~1 ~2 ~1 ~1-1",
   "padded-chars": "0 +3 ~1 -1",
   "partition-delete": "+3 -2",
   "partition-widened": "+2 0 ~1 ~1",
@@ -57,6 +59,7 @@ const CHANGES: Record<string, string> = {
   "row-tracking-turned-on": "+3 0 0 0 ~2",
   "row-tracking-vectors": "+5 ~2 +1~1-1 +1 0 ~2 +1-1",
   "schema-merged": "+1 +1 0 -1",
+  "secrets-in-keys": "0 +1 ~1 -1 +1",
   "shallow-clone": "+4 ~1",
   "special-floats": "+5 0 0 ~1",
   successor: "+1 +1 +1 +1 +1",
@@ -67,12 +70,15 @@ const CHANGES: Record<string, string> = {
   variants: "+7 0 ~1",
   "vectors-restore": "+5 -1 -1 +2",
   "vectors-turned-off": "+5 -1 0 ~1",
+  "wandering-secret": "+1 +1 0 +1 ~1 ~3 +1 0 +1 -1 ~4 +1",
   "widened-and-restored": "+2 0 0 0 0 0 0 ~1 ~1",
 };
 
 // The key is id in every other table.
 const KEYS: Record<string, string[] | undefined> = {
   "hostile-names": ['the "id"'],
+  members: ["code"],
+  "overwritten-staff": ["state"],
   "key-renamed": undefined,
   "keyless-updates": undefined,
   "odd-keys": ["region", "id"],

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 
 /** Goes up with every change to the files. */
-export const REVISION = 2;
+export const REVISION = 1;
 
 /** In the order in which they are applied: each comes after what its signature, or a body in plain SQL, names. */
 const ORDER: [folder: string, names: string][] = [

@@ -1,7 +1,7 @@
 // Masks and erasure on the archive that the release stored.
 import { beforeAll, expect, test } from "@jest/globals";
 import type { TestArchive } from "../support/archive.js";
-import { RELEASED_RECEIPT, releasedArchive } from "./released-archive.js";
+import { RELEASED_RECEIPT, releasedArchive } from "../release/released-archive.js";
 
 let archive: TestArchive;
 beforeAll(async () => void (archive = await releasedArchive()));
