@@ -37,6 +37,7 @@ const CHANGES: Record<string, string> = {
   "last-digit": "+2 ~1",
   "legacy-calendar": "+9 0 0",
   "long-key": "+2 ~1",
+  "map-key-twice": "+1 ~1",
   "mapping-turned-on-and-off": "+3 0 0 +1 0 -1",
   maps: "+1 0 ~1 ~1",
   members: "0 +4 ~1 -1 ~3 ~3",

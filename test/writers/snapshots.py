@@ -105,7 +105,7 @@ def _string(raw):
 
 
 def _map(scalar):
-    entries = sorted((_encode(entry[0]), _encode(entry[1])) for entry in scalar.values)
+    entries = sorted({_encode(entry[0]): _encode(entry[1]) for entry in scalar.values}.items())
     if pa.types.is_nested(scalar.type.key_type):
         return "[" + ",".join(_object([("key", key), ("value", value)]) for key, value in entries) + "]"
     return _object((json.loads(key) if key.startswith('"') else key, value) for key, value in entries)

@@ -1,5 +1,5 @@
 // All that keeps a table's values out of the archive, as it stands at one moment.
-import { ColumnLineage, type SchemaAt } from "../../model/column-lineage.js";
+import { ColumnLineage, type SchemaAt, type Suspect } from "../../model/column-lineage.js";
 import { AuditError } from "../../model/errors.js";
 import { Masks, type Rename, strictest } from "../../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../../model/schema.js";
@@ -72,8 +72,8 @@ export class Protection {
   }
 
   /** The columns that a masked or erased column's values may have moved to or from. */
-  suspects(): ReturnType<ColumnLineage["suspects"]> {
-    return this.secrets.isEmpty ? new Map() : this.lineage.suspects(this.secrets);
+  suspects(): Map<string, Suspect> {
+    return this.secrets.isEmpty ? new Map<string, Suspect>() : this.lineage.suspects(this.secrets);
   }
 
   /** Where a subject's columns are in one version's schema, through renames. `null` if one is not there. */

@@ -85,7 +85,11 @@ function encoders(before: DataType, after: DataType, depth: number): [Encoder, E
     const values = encoders(before.valueType, after.valueType, depth + 1);
     return both((side) => (value) => {
       const entry = `named_struct('k', ${keys[side](`${e}.key`)}, 'v', ${values[side](`${e}.value`)})`;
-      return `sort_array(transform(map_entries(${value}), ${e} -> ${entry}))`;
+      // Of a key that a file has twice, the last value counts.
+      const [names, all] = [`map_keys(${value})`, `map_entries(${value})`];
+      const last = `filter(${all}, (${e}, i) -> NOT array_contains(slice(${names}, i + 2, size(${value})), ${e}.key))`;
+      const entries = `IF(size(array_distinct(${names})) < size(${value}), ${last}, ${all})`;
+      return `sort_array(transform(${entries}, ${e} -> ${entry}))`;
     });
   }
   const wide = before === after || widens(before, after) ? after : widens(after, before) ? before : undefined;

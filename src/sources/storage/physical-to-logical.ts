@@ -66,7 +66,7 @@ function readValue(value: string, column: ParquetColumn, type: DataType, reading
     return eachElement(value, (element) => readValue(element, shape.element, type.elementType, reading, name));
   } else if (type.type === "map" && shape.kind === "map") {
     return stagedMap(
-      `map_entries(${value})`,
+      lastEntries(value),
       (entry) => readValue(`${entry}.key`, shape.key, type.keyType, reading, name),
       (entry) => readValue(`${entry}.value`, shape.value, type.valueType, reading, name),
     );
@@ -76,4 +76,12 @@ function readValue(value: string, column: ParquetColumn, type: DataType, reading
     return stagedNull(type);
   }
   throw misfit(name, shape.kind === "atomic" ? shape.type : shape.kind, typeof type === "string" ? type : type.type);
+}
+
+/** Arrow's writers let a map have a key twice, and Parquet's specification says that the last value counts. */
+function lastEntries(map: string): string {
+  const keys = `map_keys(${map})`;
+  const isLast = `NOT list_contains(${keys}[entry_place + 1:], map_entry.key)`;
+  return `CASE WHEN list_unique(${keys}) < cardinality(${map})
+    THEN list_filter(map_entries(${map}), lambda map_entry, entry_place: ${isLast}) ELSE map_entries(${map}) END`;
 }

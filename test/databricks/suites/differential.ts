@@ -26,6 +26,7 @@ const FIXTURES = THOROUGH
       "restored-across-widening",
       "intervals",
       "variant-types",
+      "map-key-twice",
     ];
 
 export function differentialSuite() {
