@@ -6,7 +6,14 @@ import type { Protection } from "../archive/erasure/protection.js";
 import { commitAt, type StoredCommit, unsettledTexts } from "../archive/recording/commits.js";
 import { isTelling, KnownValues } from "../model/known-values.js";
 import { Predicates, wordsOf } from "../model/predicates.js";
-import { type CommitText, REDACTED_TEXT, scrubCommit, type Scrubber, textsOf } from "../model/scrub.js";
+import {
+  type CommitText,
+  REDACTED_TEXT,
+  scrubCommit,
+  type Scrubber,
+  textsOf,
+  withFiguresOnly,
+} from "../model/scrub.js";
 import type { StagedDiff } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
 import { secretsNamedIn } from "../rows/secret-values.js";
@@ -26,7 +33,7 @@ export function heldBack<Commit extends CommitText>(
   if (protection.isEmpty) return commits;
   const note = (text: string): string => (SAYS_NOTHING.test(text) ? text : REDACTED_TEXT);
   const scrubber = { ...predicateScrubber(protection, knowsColumns), note };
-  return commits.map((commit) => scrubCommit(commit, scrubber));
+  return commits.map((commit) => scrubCommit(withFiguresOnly(commit), scrubber));
 }
 
 /**
@@ -57,7 +64,7 @@ export async function settledTexts(
       const keys = erasedKeysIn(notes.get(text.version) ?? "", protection.erasures.subjects);
       const values = new KnownValues([...(secrets?.get(text.version) ?? []), ...keys]);
       const note = (said: string): string => values.removedFrom(said, REDACTED_TEXT);
-      const { userMetadata, raw } = scrubCommit(original, { ...predicates, note });
+      const { userMetadata, raw } = scrubCommit(withFiguresOnly(original), { ...predicates, note });
       return { ...text, userMetadata, raw };
     });
   }

@@ -46,6 +46,7 @@ export async function compareWithSource(
   return withStaging(context, signal, async (workspace) => {
     const { archived, neverAdded } = await stageReplay(context, table, version, workspace);
     const snapshot = await source.snapshot(table.settings, commit, workspace);
+    await snapshot.crossCheck?.();
     const { rows, ...unknown } = asArchived(rules, snapshot.rows, version);
     const sameColumns = isDeepStrictEqual(logicalSchema(rows.schema), logicalSchema(archived.schema));
     if (!sameColumns && !(await isMaskedAlike(context, table, version, archived.schema, rows.schema))) {

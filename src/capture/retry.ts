@@ -1,9 +1,10 @@
 // `retry`: gaps and pending versions are tried now, whatever their back-off.
+import { oweBaseline } from "../archive/recording/baselines.js";
 import { commitsOf, countDropped, countPending } from "../archive/recording/commits.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { waiveRescue } from "../archive/service/vacuum-safety.js";
 import { AuditError, LossError } from "../model/errors.js";
-import { takeBaselines } from "./baseline.js";
+import { takeBaselines, wantsBaselines } from "./baseline.js";
 import { capture, LONGEST_RUN } from "./capture.js";
 import type { CaptureContext } from "./context.js";
 import { poll, readAgain } from "./poll.js";
@@ -18,10 +19,16 @@ export interface VersionRange {
 export async function retry(
   context: CaptureContext,
   enrolled: ArchivedTable,
-  range: VersionRange | null,
+  { range, takesBaseline }: { range: VersionRange | null; takesBaseline?: boolean },
   signal: AbortSignal,
 ): Promise<SyncOutcome> {
   const { database } = context;
+  if (takesBaseline && !wantsBaselines(enrolled)) {
+    throw new AuditError(
+      "usage",
+      `${enrolled.name} takes no baselines. Set "snapshot: auto" and "capture: all" first.`,
+    );
+  }
   // The poll finds a table that was created again, whose versions must not fill this one's gaps.
   const { table, gaps, error } = await poll(context, enrolled, signal);
   if (error) throw error;
@@ -64,9 +71,16 @@ export async function retry(
       from = (commits.at(-1)?.version ?? 0) + 1;
     }
   }
+  if (takesBaseline) await oweBaseline(database, table);
   const baselines = stopped ? null : await takeBaselines(context, table, false, signal);
   outcome.baselines = baselines?.taken ?? [];
   if (baselines?.error && !(baselines.error instanceof LossError)) outcome.failures.push({ error: baselines.error });
+  if (takesBaseline && baselines?.taken.length === 0 && outcome.failures.length === 0) {
+    const why =
+      baselines.error?.message ?? "Its last version has one already, or it has more rows than snapshotMaxRows.";
+    const message = `No baseline was taken. ${why} Ask again after the table's next commit, which can be a change of a property.`;
+    outcome.failures.push({ error: new AuditError("unsupported", message) });
+  }
   const dropped = await countDropped(database, table, range);
   if (dropped > 0) {
     const message = `Versions that went with a dropped table stay gaps, ${dropped} in all. If the table was undropped, what it still holds is in generation ${table.generation}.`;

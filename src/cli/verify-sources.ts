@@ -3,11 +3,9 @@ import { findTable } from "../archive/recording/tables.js";
 import { compareWithSource, type SourceComparison } from "../capture/compare-source.js";
 import { toAuditError } from "../model/errors.js";
 import { silentTelemetry } from "../model/telemetry.js";
-import { counted, versionRange } from "../report/terminal.js";
+import { counted, shellWord, versionRange } from "../report/terminal.js";
 import { interruptible } from "./dispatch.js";
 import { withContext } from "./open-context.js";
-
-const CURE = '  If the ledger is intact, "delta-audit retry --baseline" makes as-of right from the last version on.';
 
 /** Whether every one of these tables could be compared with its source, and matches it. */
 export function verifySources(
@@ -24,7 +22,7 @@ export function verifySources(
       try {
         const comparison = await compareWithSource(context, table, signal);
         const matches = comparison.otherColumns.length + comparison.onlyInArchive + comparison.onlyInTable === 0;
-        for (const line of matches ? [match(comparison)] : mismatch(comparison)) say(name, line);
+        for (const line of matches ? [match(comparison)] : mismatch(name, comparison)) say(name, line);
         passed &&= matches;
       } catch (error) {
         signal.throwIfAborted();
@@ -46,7 +44,10 @@ function match({ version, latest, rows, hidden, lacksSubjects }: SourceCompariso
   return `matches the source at version ${version}, in ${counted(rows, "row")}${notCompared}`;
 }
 
-function mismatch({ version, otherColumns, onlyInArchive, onlyInTable, examples }: SourceComparison): string[] {
+function mismatch(
+  name: string,
+  { version, otherColumns, onlyInArchive, onlyInTable, examples }: SourceComparison,
+): string[] {
   const how =
     otherColumns.length > 0
       ? `these columns are not the same: ${otherColumns.join(", ")}`
@@ -56,5 +57,6 @@ function mismatch({ version, otherColumns, onlyInArchive, onlyInTable, examples 
       ? `  ${row} differs in ${columns.join(", ")}`
       : `  ${row} is only in the ${isInArchive ? "archive" : "table"}`,
   );
-  return [`FAILED: differs from the source at version ${version}: ${how}`, ...rows, CURE];
+  const cure = `  If the ledger is intact, this makes as-of right from the last version on: delta-audit retry ${shellWord(name)} --baseline`;
+  return [`FAILED: differs from the source at version ${version}: ${how}`, ...rows, cure];
 }

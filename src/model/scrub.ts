@@ -54,6 +54,22 @@ function scrubParameters(value: unknown, inExpression: boolean, scrubber: Scrubb
   );
 }
 
+/** The entry with any text in its metrics redacted. They are figures, unless a writer has put something else there. */
+export function withFiguresOnly<Entry extends Pick<HistoryEntry, "raw"> & { metrics?: string | null }>(
+  entry: Entry,
+): Entry {
+  const figures = (value: unknown): unknown =>
+    mapMembers(value, figures) ??
+    mapScalar(value, (text) => {
+      if (/^[[{]/.test(text) && isJson(text)) return rewritten(text, figures);
+      return /^(true|false|null|NaN)$/.test(text) || Number.isFinite(Number(text)) ? text : REDACTED_TEXT;
+    });
+  const inEntry = (value: unknown): unknown =>
+    mapMembers(value, (member, name) => (name === "operationMetrics" ? figures(member) : member)) ?? value;
+  const { raw, metrics } = entry;
+  return { ...entry, raw: raw && rewritten(raw, inEntry), ...(metrics && { metrics: rewritten(metrics, figures) }) };
+}
+
 /** Every string that `scrubCommit` would ask about, by what it is. */
 export function textsOf(commit: CommitText): Record<keyof Scrubber, string[]> {
   const texts = { expression: new Set<string>(), parameter: new Set<string>(), note: new Set<string>() };

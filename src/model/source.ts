@@ -90,6 +90,8 @@ export interface StagedSnapshot {
   rows: StagedRows;
   /** How the rows were found: `audit.commits.method`. */
   method: string;
+  /** For `verify --source`. It fails where other readers of the table would see other rows than these. */
+  crossCheck?(): Promise<void>;
   /** Called once the rows are read. It fails if they may have come from another table, or be incomplete. */
   confirm?(): Promise<void>;
   /** Called when reading the rows fails. It throws a truer cause if it finds one, such as a file vacuumed meanwhile. */

@@ -117,7 +117,9 @@ describe("a commit's notes", () => {
 
   test("are stored at capture, without the masked values of the rows that it changed", async () => {
     const t = watch(STAFF, settings, 2);
+    t.table.edit(2, "commitInfo", (info) => (info.operationMetrics.last_key = "901-55-0001"));
     await t.syncCleanly();
+    await t.expectAbsent(SSN, "num_updated_rows");
     const note = "raise for ssn [redacted], ticket 4711";
     expect((await t.commits())[2]).toMatchObject({
       user_metadata: note,

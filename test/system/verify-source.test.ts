@@ -32,11 +32,17 @@ test.each([
   const t = watch("overwritten-staff", { key: ["id"] }, upTo);
   await syncMissing(t, 2);
   const { code, stdout } = await t.archive.cli("verify", t.name, "--source");
-  expect(stdout).toMatch(/FAILED: differs from the source.*\n.*\{"id":1\} differs in pay\n.*retry --baseline/);
+  expect(stdout).toMatch(
+    /FAILED: differs from the source.*\n.*\{"id":1\} differs in pay\n.*retry table-\d+ --baseline/,
+  );
   expect(code).toBe(1);
 
   expect(await t.archive.cli("retry", t.name, "--baseline")).toMatchObject({ code: 0 });
   await t.expectReplayOf([upTo]);
+  expect(await t.archive.cli("retry", t.name, "--baseline")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/has one already/),
+  });
 });
 
 test("with no key, it gives the rows", async () => {

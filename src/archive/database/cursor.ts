@@ -4,6 +4,9 @@ import type { Database, TextRows, Transaction } from "./database.js";
 const PAGE_BYTES = 4 * 2 ** 20;
 const MOST_ROWS = 5000;
 
+/** A database's owner can put a schema before Postgres's own, with a `lower` or an `=` that hides rows. */
+export const OWN_SEARCH_PATH = "SET LOCAL search_path = pg_catalog, pg_temp";
+
 let cursors = 0;
 
 /** A read-only transaction that sees one moment of the archive, and prints times in UTC. */
@@ -16,7 +19,7 @@ export function reading<T>(
     await transaction.script(
       `SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
        SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1;
-       SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off`,
+       SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off; ${OWN_SEARCH_PATH}`,
     );
     return work(transaction);
   }, signal);
@@ -33,6 +36,7 @@ export async function* withoutWriting(
 ): AsyncGenerator<TextRows> {
   await transaction.script(
     `SAVEPOINT unwritten;
+     SELECT set_config('search_path', concat_ws(', ', 'pg_catalog', nullif(reset_val, '')), true) FROM pg_settings WHERE name = 'search_path';
      SELECT set_config('role', 'pg_read_all_data', true) WHERE current_setting('is_superuser')::boolean`,
   );
   for await (const page of ask()) {

@@ -2,6 +2,8 @@ import type { DatabaseConnection, Driver, QueryResult } from "kysely";
 import { getMigrations, migrationNames } from "../../../migrations/index.js";
 import { AuditError } from "../../model/errors.js";
 import { definitions, REVISION } from "../sql/index.js";
+import { accessOf } from "./access.js";
+import { OWN_SEARCH_PATH } from "./cursor.js";
 import { type Database, PostgresError, type Queryable, type Transaction } from "./database.js";
 
 /** A migration that older builds can't work beside has a name that ends so. They run on past any other. */
@@ -16,19 +18,25 @@ export async function migrate(database: Database): Promise<string[]> {
   try {
     return await database.transaction(async (transaction) => {
       await transaction.query("SELECT pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)");
+      // A view is bound to the functions and operators that are found when it is made.
+      await transaction.script(OWN_SEARCH_PATH);
       await assertSuitable(transaction);
       const missing = await missingMigrations(transaction);
+      if (missing.length > 0 && !(await accessOf(transaction)).mayMigrate) throw mayNotMigrate();
       if (missing.some((name) => name !== DEFINITIONS)) await runMigrations(transaction);
       if (missing.includes(DEFINITIONS)) await applyDefinitions(transaction);
       return missing;
     });
   } catch (error) {
-    if (!(error instanceof PostgresError) || error.sqlState !== "42501") throw error;
-    throw new AuditError(
-      "permission",
-      `The archive's schema needs migrating, and this user may not do it (${error.postgresMessage}). Run "delta-audit migrate" as the database's owner.`,
-    );
+    throw error instanceof PostgresError && error.sqlState === "42501" ? mayNotMigrate(error.postgresMessage) : error;
   }
+}
+
+function mayNotMigrate(why = "it does not own the archive"): AuditError {
+  return new AuditError(
+    "permission",
+    `The archive's schema needs migrating, and this user may not do it (${why}). Run "delta-audit migrate" as the database's owner.`,
+  );
 }
 
 /** For commands that only read. */

@@ -54,6 +54,11 @@ const INTERFERENCE = `
   UNION ALL
   SELECT format('%s inherits from %s', inhrelid::regclass, inhparent::regclass)
   FROM pg_inherits JOIN private c ON c.oid = inhparent WHERE relkind = 'r'
+  UNION ALL
+  SELECT format('the setting %s lets other functions and operators stand in for those of Postgres', setting)
+  FROM pg_db_role_setting, unnest(setconfig) setting
+  WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+    AND setting ~* '^search_path=.+,\\s*"?pg_catalog\\M' AND setting !~* '^search_path=\\s*"?pg_catalog\\M'
   ORDER BY 1 LIMIT 1`;
 
 /** Run it in a transaction that may write. It leaves nothing. */

@@ -1,6 +1,3 @@
-import { oweBaseline } from "../../archive/recording/baselines.js";
-import { wantsBaselines } from "../../capture/baseline.js";
-import { AuditError } from "../../model/errors.js";
 import { enrol } from "../../capture/enrol.js";
 import { retry } from "../../capture/retry.js";
 import { Progress } from "../../report/progress.js";
@@ -29,14 +26,7 @@ export async function run(
         config && (await tablesToSync(context, [table.settings.location], { name: table.name }, config, signal));
       const settings = configured?.tables[0];
       const enrolled = settings ? await enrol(context, settings, signal) : table;
-      if (invocation.baseline && !wantsBaselines(enrolled)) {
-        throw new AuditError(
-          "usage",
-          `${table.name} takes no baselines. Set "snapshot: auto" and "capture: all" first.`,
-        );
-      }
-      if (invocation.baseline) await oweBaseline(database, enrolled);
-      return retry(context, enrolled, range, signal);
+      return retry(context, enrolled, { range, takesBaseline: invocation.baseline }, signal);
     });
   });
   signal.throwIfAborted();

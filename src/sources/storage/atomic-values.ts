@@ -49,7 +49,9 @@ export function readAtomic(
       if (stored !== "INT96" && !stored.startsWith("TIMESTAMP")) return null;
       // Towards zero, as delta-rs cuts them when it reads or rewrites the file. DuckDB's cast would round.
       if (stored.endsWith("_NS")) return `make_timestamp(${nanoseconds(value)} // 1000)`;
-      const timestamp = stored.includes("TIME ZONE") ? `make_timestamp(epoch_us(${value}))` : cast;
+      // DuckDB takes the largest and the smallest for infinities, which have no epoch.
+      const inUtc = `CASE WHEN isfinite(${value}) THEN make_timestamp(epoch_us(${value})) ELSE ${value}::VARCHAR::TIMESTAMP END`;
+      const timestamp = stored.includes("TIME ZONE") ? inUtc : cast;
       const isLegacy = type === "timestamp" && (stored === "INT96" ? calendar.legacyInt96 : calendar.legacyDates);
       return isLegacy ? rebaseTimestamp(timestamp, calendar) : timestamp;
     }

@@ -40,7 +40,7 @@ export function goesUnread({ onlyRearranges, removed, added }: Step): boolean {
   }
   return [...partitions.values()].every(([was, is]) => {
     const [rowsBefore, rowsAfter] = [liveRows(was), liveRows(is)];
-    return rowsBefore === null || rowsAfter === null ? was.length > 0 && is.length > 0 : rowsBefore === rowsAfter;
+    return was.length > 0 && (rowsBefore === null || rowsAfter === null ? is.length > 0 : rowsBefore === rowsAfter);
   });
 }
 

@@ -1,3 +1,4 @@
+import { AuditError } from "../../model/errors.js";
 import { type DataFile, type FileAction, liveRows } from "./actions.js";
 import { resolveLogPath } from "./locations.js";
 
@@ -56,4 +57,18 @@ export class LiveFiles {
 export function fileId(root: string, { path, deletionVector: vector }: DataFile): string {
   const location = resolveLogPath(root, path);
   return vector ? `${location}\0${vector.storageType}${vector.pathOrInlineDv}@${vector.offset}` : location;
+}
+
+/** The protocol gives a commit's actions no order. Spark lets a later remove win, and delta-rs an add. */
+export function assertUnambiguous(root: string, version: number, actions: FileAction[]): void {
+  const added = new Set<string>();
+  for (const { kind, file } of actions.some(({ kind }) => kind === "remove") ? actions : []) {
+    if (kind === "add") added.add(fileId(root, file));
+    else if (added.size > 0 && added.has(fileId(root, file))) {
+      throw new AuditError(
+        "corrupt",
+        `Version ${version} adds a file and then removes it, and Delta's readers disagree on whether its rows are in the table. Find out what wrote it, and give the version up with "delta-audit skip".`,
+      );
+    }
+  }
 }

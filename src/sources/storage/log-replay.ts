@@ -6,7 +6,7 @@ import { type Actions, type Commit, type DataFile, type Metadata, overwrites, ty
 import { readCheckpoint } from "./checkpoint.js";
 import { assertWhole } from "./cut-commit.js";
 import type { Checkpoint, DeltaLog } from "./delta-log.js";
-import { fileId, LiveFiles } from "./live-files.js";
+import { assertUnambiguous, fileId, LiveFiles } from "./live-files.js";
 import { inForce } from "./table-metadata.js";
 
 export interface TableShape {
@@ -149,6 +149,7 @@ export class LogReplay {
   }
 
   private step(log: DeltaLog, commit: Commit): Step {
+    assertUnambiguous(log.root, this.version + 1, commit.files);
     const before = this.version < 0 ? null : this.currentShape();
     const rowsBefore = this.files.rows;
     const touched = this.applyCommit(log, commit);

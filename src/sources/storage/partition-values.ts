@@ -1,7 +1,8 @@
 // Partition values, which the log holds as text.
 import { AuditError } from "../../model/errors.js";
 import { intervalCount } from "../../model/interval-values.js";
-import { type DataType, type Field, intervalUnit, sameName } from "../../model/schema.js";
+import { canonicalNumber } from "../../model/json-text.js";
+import { decimalOf, type DataType, type Field, intervalUnit, sameName } from "../../model/schema.js";
 import { offsetSeconds } from "../../model/time-zones.js";
 import { literal } from "../../rows/sql-text.js";
 import { stagedNull, stagedType } from "../../rows/staged-types.js";
@@ -32,12 +33,22 @@ export function partitionValue(text: string | null | undefined, type: DataType, 
   if (type === "binary") return `encode(${literal(text)})`;
   if (typeof type === "string" && intervalUnit(type)) return `'${intervalOf(text, type)}'::${stagedType(type)}`;
   const value = literal(text.replace(/^\+/, ""));
+  if (typeof type === "string" && wouldBeRounded(text, type)) throw unreadable(type);
   if (type !== "timestamp") return `${value}::${stagedType(type)}`;
   if (hasZone(text)) return `make_timestamp(epoch_us(${value}::TIMESTAMPTZ))`;
   if (writerTimeZone === "UTC") return `${value}::TIMESTAMP`;
   const wallClock = millisecondsOf(text);
   if (Number.isNaN(wallClock)) throw unreadable(type);
   return `(${value}::TIMESTAMP - to_seconds(${offsetSeconds(wallClock, writerTimeZone)}))`;
+}
+
+function wouldBeRounded(text: string, type: string): boolean {
+  const scale = ["byte", "short", "integer", "long"].includes(type) ? 0 : decimalOf(type)?.scale;
+  return scale !== undefined && /^[+-]?[\d.]+(e[+-]?\d{1,2})?$/i.test(text) && fractionOf(text).length > scale;
+}
+
+function fractionOf(number: string): string {
+  return canonicalNumber(number.replace(/^\+/, "")).split(".")[1] ?? "";
 }
 
 function intervalOf(text: string, type: string): bigint {

@@ -15,6 +15,7 @@ import type {
 import type { Workspace } from "../../model/workspace.js";
 import type { Engine } from "../../rows/engine.js";
 import { type DataFile, liveRows } from "./actions.js";
+import { assertCheckpointAgrees } from "./checkpoint-check.js";
 import { historyEntry } from "./commit-info.js";
 import { hasGrownWhole } from "./cut-commit.js";
 import { DataFiles } from "./data-files.js";
@@ -136,7 +137,8 @@ export class StorageSource implements Source {
       const files = new DataFiles(log, table.allowPaths, workspace, this.notUtf8);
       const options = { metadata, schema: schemaOf(metadata), withRowIds: false, writerTimeZone: table.writerTimeZone };
       const rows = await scan(workspace, files, wholeFiles(commit.version, live), options);
-      return { rows, method: "files", ...this.checks(table, log, commit, files) };
+      const crossCheck = (): Promise<void> => assertCheckpointAgrees(log, commit.version, workspace);
+      return { rows, method: "files", crossCheck, ...this.checks(table, log, commit, files) };
     });
   }
 
