@@ -1,11 +1,9 @@
 // What is stored of a commit's own text, where the table has masks or erasures. A poll keeps who and when, and holds
 // back the notes. The capture knows which values the commit changed, and puts the notes in without those.
-import { createHash } from "node:crypto";
-import type { ErasedSubjects } from "../archive/erasure/erasures.js";
 import type { Protection } from "../archive/erasure/protection.js";
 import { commitAt, type StoredCommit, unsettledTexts } from "../archive/recording/commits.js";
-import { isTelling, KnownValues } from "../model/known-values.js";
-import { Predicates, wordsOf } from "../model/predicates.js";
+import { KnownValues } from "../model/known-values.js";
+import { Predicates } from "../model/predicates.js";
 import {
   type CommitText,
   REDACTED_TEXT,
@@ -18,21 +16,21 @@ import type { StagedDiff } from "../model/source.js";
 import type { Workspace } from "../model/workspace.js";
 import { secretsNamedIn } from "../rows/secret-values.js";
 import type { CaptureContext } from "./context.js";
+import { erasedKeysIn } from "./erased-keys.js";
 import type { TableRules } from "./table-rules.js";
 
 const SAYS_NOTHING = /^(true|false|)$/;
-/** A subject's key is looked for in runs of up to this many words. */
-const LONGEST_KEY_WORDS = 4;
 
 /** The texts without their notes, and without the literals that could be masked or erased values. */
 export function heldBack<Commit extends CommitText>(
   commits: Commit[],
   protection: Protection,
+  maskKey: string | undefined,
   knowsColumns = true,
 ): Commit[] {
   if (protection.isEmpty) return commits;
   const note = (text: string): string => (SAYS_NOTHING.test(text) ? text : REDACTED_TEXT);
-  const scrubber = { ...predicateScrubber(protection, knowsColumns), note };
+  const scrubber = { ...predicateScrubber(protection, maskKey, knowsColumns), note };
   return commits.map((commit) => scrubCommit(withFiguresOnly(commit), scrubber));
 }
 
@@ -49,7 +47,7 @@ export async function settledTexts(
   const { protection } = rules;
   if (protection.isEmpty) return new Map();
   const stored = await unsettledTexts(context.database, commits);
-  let texts = heldBack(stored, protection);
+  let texts = heldBack(stored, protection, context.maskKey);
   const noted = texts.filter((text) => textsOf(text).note.includes(REDACTED_TEXT)).map(({ version }) => version);
   if (read && noted.length > 0) {
     const whole = await readTexts(context, protection, noted, read.workspace.signal);
@@ -57,13 +55,15 @@ export async function settledTexts(
     const flagged = { removed: rules.flag(read.rows.removed, first - 1), added: rules.flag(read.rows.added, first) };
     const notes = new Map([...whole].map(([version, text]) => [version, textsOf(text).note.join("\n")]));
     const secrets = notes.size > 0 ? await secretsNamedIn(read.workspace, flagged, protection.secrets, notes) : null;
-    const predicates = predicateScrubber(protection, true);
+    const predicates = predicateScrubber(protection, context.maskKey, true);
     texts = texts.map((text) => {
       const original = whole.get(text.version);
       if (!original) return text;
-      const keys = erasedKeysIn(notes.get(text.version) ?? "", protection.erasures.subjects);
-      const values = new KnownValues([...(secrets?.get(text.version) ?? []), ...keys]);
-      const note = (said: string): string => values.removedFrom(said, REDACTED_TEXT);
+      const values = secrets?.get(text.version) ?? [];
+      const note = (said: string): string => {
+        const keys = erasedKeysIn(said, protection.erasures.subjects, context.maskKey);
+        return new KnownValues([...values, ...keys]).removedFrom(said, REDACTED_TEXT);
+      };
       const { userMetadata, raw } = scrubCommit(withFiguresOnly(original), { ...predicates, note });
       return { ...text, userMetadata, raw };
     });
@@ -73,13 +73,25 @@ export async function settledTexts(
   return new Map(texts.filter((text, at) => !isAsStored(text, at)).map((text) => [text.id, text]));
 }
 
-function predicateScrubber(protection: Protection, knowsColumns: boolean): Omit<Scrubber, "note"> {
+function predicateScrubber(
+  protection: Protection,
+  maskKey: string | undefined,
+  knowsColumns: boolean,
+): Omit<Scrubber, "note"> {
   const { lineage, secrets, erasures, table } = protection;
   const predicates = new Predicates(lineage.schemas.length > 0 ? lineage.schemas : [table.description.schema]);
   const scrubber = predicates.scrubberFor(secrets, [...protection.suspects().keys()]);
   // An erased subject's values are no longer known, so any literal could be one of them.
   const isAnySuspect = erasures.subjects.length > 0 || !knowsColumns;
-  return isAnySuspect ? { ...scrubber, expression: (text) => predicates.withoutLiterals(text) } : scrubber;
+  if (!isAnySuspect) return scrubber;
+  return {
+    expression: (text) => predicates.withoutLiterals(text),
+    parameter: (text) =>
+      new KnownValues(erasedKeysIn(text, erasures.subjects, maskKey)).removedFrom(
+        scrubber.parameter(text),
+        REDACTED_TEXT,
+      ),
+  };
 }
 
 /** The source's own text of these versions, as far as its history still has them. */
@@ -97,25 +109,4 @@ async function readTexts(
     ? []
     : entries.filter((entry) => versions.includes(entry.version) && entry.fingerprint !== null);
   return new Map(found.map((entry) => [entry.version, entry]));
-}
-
-/** Only an erased subject's digest is kept, so each run of a note's words is tried as a guess at its key. */
-function erasedKeysIn(note: string, subjects: ErasedSubjects[]): string[] {
-  const bySingleColumn = subjects.filter(({ columns, hashed }) => columns.length === 1 && !hashed[0]);
-  if (bySingleColumn.length === 0) return [];
-  const words = note.split(/[\s=:,;()[\]{}<>"'#]+/).map((word) => word.replace(/[.!?]+$/, ""));
-  const guesses = words.flatMap((_, first) =>
-    Array.from({ length: LONGEST_KEY_WORDS }, (_, more) => words.slice(first, first + more + 1).join(" ")),
-  );
-  return bySingleColumn.flatMap(({ columns: [column = ""], salt, digests }) => {
-    const known = new Set(digests);
-    const namesColumn = wordsOf(note).includes(column.toLowerCase());
-    const digest = (guess: string): string =>
-      createHash("sha256")
-        .update(`${salt},${Buffer.from(guess).toString("hex")}`)
-        .digest("hex");
-    return guesses.filter(
-      (guess) => (namesColumn || isTelling(guess)) && [guess, guess.toLowerCase()].some((g) => known.has(digest(g))),
-    );
-  });
 }

@@ -66,7 +66,12 @@ async function pollOnePage(context: CaptureContext, outcome: PollOutcome, signal
     ));
   const gaps = await underSameRules(database, table, signal, async (locked) => {
     const protection = await Protection.load(locked, { ...table, generation }, renamesIn(coming));
-    const entries = heldBack(history.entries, protection.beforeUnpolled(last.version, history.latest), knowsColumns);
+    const entries = heldBack(
+      history.entries,
+      protection.beforeUnpolled(last.version, history.latest),
+      context.maskKey,
+      knowsColumns,
+    );
     return recordHistory(locked, table, known?.version ?? null, { ...history, entries }, signal);
   });
   outcome.table = (await tableById(database, table.id)) ?? table;
@@ -103,7 +108,7 @@ async function catchUp(context: CaptureContext, outcome: PollOutcome, signal: Ab
 
 /** Fills in who and when for unread commits, from one page of history. Returns the page's last version. */
 export async function readAgain(
-  { database, sources }: CaptureContext,
+  { database, sources, maskKey }: CaptureContext,
   table: ArchivedTable,
   from: number,
   signal: AbortSignal,
@@ -112,7 +117,7 @@ export async function readAgain(
   const entries = firstPage(read.entries);
   await underSameRules(database, table, signal, async (locked) =>
     // The columns of a commit that could not be read are not known.
-    fillUnreadCommits(locked, table, heldBack(entries, await Protection.load(locked, table), false)),
+    fillUnreadCommits(locked, table, heldBack(entries, await Protection.load(locked, table), maskKey, false)),
   );
   return entries.at(-1)?.version ?? Infinity;
 }

@@ -1,5 +1,5 @@
 // Where a column's values may have gone, from the schemas that a table has had.
-import { leafColumns, Masks, type Rename } from "./masks.js";
+import { columnPaths, leafColumns, Masks, type Rename } from "./masks.js";
 import { childTypes, type DataType, isStruct, type Schema } from "./schema.js";
 
 /** The table's columns after a version. */
@@ -66,6 +66,15 @@ export class ColumnLineage {
     return this.names.aliases(path);
   }
 
+  /** The types that a top-level column has had, under any of its names, up to a version. */
+  typesOf(name: string, { generation, version }: Omit<SchemaAt, "schema">): DataType[] {
+    const names = this.aliases(name);
+    return this.timeline
+      .filter((at) => (at.generation - generation || at.version - version) <= 0)
+      .flatMap(({ schema }) => schema.fields.filter((field) => names.includes(field.name.toLowerCase())))
+      .map(({ type }) => type);
+  }
+
   /**
    * The columns that came as a guarded one went, or went as it came, and that no mask decides. What a suspect was
    * exchanged for is suspect in its turn. By every name that each has had.
@@ -124,6 +133,18 @@ export class ColumnLineage {
     const [gone, arrived] = [unrenamed(left, came), unrenamed(came, left)];
     return gone.length > 0 && arrived.length > 0 ? [{ at, previous, gone, arrived }] : [];
   }
+}
+
+/**
+ * `timeline`, after what another name of the table saw before it began. Names count generations each for themselves,
+ * so those schemas are put in generations before the first.
+ */
+export function precededBy(other: SchemaAt[], timeline: SchemaAt[]): SchemaAt[] {
+  const columns = (at?: SchemaAt): string | undefined => at && columnPaths(at.schema).join().toLowerCase();
+  const meets = other.findLastIndex((at) => columns(at) === columns(timeline[0]));
+  const earlier = meets < 0 ? other : other.slice(0, meets);
+  const first = Math.min(timeline[0]?.generation ?? 1, 1) - earlier.length;
+  return [...earlier.map((at, index) => ({ ...at, generation: first + index })), ...timeline];
 }
 
 /** A column keeps its physical name, whether or not a commit in the archive tells of its rename. */

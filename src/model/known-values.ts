@@ -1,8 +1,8 @@
 /** Scripts that are written with no spaces, so that any character can start a name. */
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}\\p{sc=Hangul}\\p{sc=Thai}";
-// Spark's column ids, such as the #12 of `id#12`, are no values. Nor is what stands in for one.
+// What stands in for a value is none.
 const WORD = new RegExp(
-  `(?<=[\\p{L}_])#\\d+L?\\b|\\[(?:erased|redacted)(?=[\\]:])|[${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+|\\p{N}+`,
+  `\\[(?:erased|redacted)(?=[\\]:])|[${UNSPACED}]|(?:(?![${UNSPACED}])[\\p{L}\\p{M}])+|\\p{N}+`,
   "gu",
 );
 /** A longer value is filed by this many of its first characters. */
@@ -69,13 +69,17 @@ export class KnownValues {
     words.forEach(({ start }, first) => {
       let [run, longest] = ["", PREFIX];
       let candidates: Set<string> | undefined;
+      // Spark's column ids, such as the 12 of `id#12`, are no values.
+      const mayBeAnId = /[\p{L}_]#\d$/u.test(text.slice(Math.max(0, start - 3), start + 1));
       for (let at = first, next; run.length < longest && (next = words[at]); at++) {
         run += next.word;
         if (run.length >= PREFIX && !candidates) {
           candidates = this.long.get(run.slice(0, PREFIX));
           for (const { length } of candidates ?? []) longest = Math.max(longest, length);
         }
-        if ((candidates ?? this.short).has(run)) found.push({ word: run, start, end: next.end });
+        // A number's column has dropped the zeros that people write before it.
+        const word = [run, run.replace(/^0+(?=\d{5,}$)/, "")].find((way) => (candidates ?? this.short).has(way));
+        if (word && (!mayBeAnId || isTelling(word))) found.push({ word, start, end: next.end });
       }
     });
     return found;
@@ -84,6 +88,6 @@ export class KnownValues {
 
 function wordsOf(text: string): Word[] {
   return [...text.matchAll(WORD)]
-    .filter(([word]) => !/^[#[]/.test(word))
+    .filter(([word]) => !word.startsWith("["))
     .map(({ 0: word, index }) => ({ word: word.normalize().toLowerCase(), start: index, end: index + word.length }));
 }

@@ -62,6 +62,7 @@ function textsOf(value: string, type: DataType, path: string[], inherited: boole
     if (!isSecret || type === "boolean" || type === "void") return null;
     const json = `trim(${encodeUnlessNull(value, type)}, '"')`;
     if (type.startsWith("timestamp")) return `[${json}[:10], replace(${json}[:19], 'T', ' ')]`;
+    if (type === "binary") return `[${json}, try(decode(${value}))]`;
     return type === "string" ? `[${value}]` : `[${json}, ${hashedText(value, type)}]`;
   }
   if (type.type === "array") return each((element) => inner(element, type.elementType));

@@ -10,11 +10,16 @@ import { stagedMap, stagedNull } from "./staged-types.js";
 /** A last column that says whether the row is an erased subject's. No table's column can have this name or id. */
 const SUBJECT_FLAG: Field = { name: "\0withheld", type: "boolean", id: -1 };
 
+/** That a text key may have had, before its column became a number. */
+const MOST_LEADING_ZEROS = 12;
+
 export type IsErased = (path: string[]) => boolean;
 
 /** Erased subjects, by the places of their columns in the schema. */
 export interface Subjects {
   places: number[];
+  /** The types that each column has had before. */
+  earlierTypes?: DataType[][];
   hashed: boolean[];
   salt: string;
   digests: string[];
@@ -30,13 +35,22 @@ export function withoutSubjectFlag(schema: Schema): Schema {
 
 /** It takes unmasked rows, so that a subject is recognized whatever mask its columns have been given since. */
 export function flagSubjects({ schema, query }: StagedRows, erased: Subjects[], maskKey?: string): StagedRows {
-  const tests = erased.map(({ places, hashed, salt, digests }) => {
-    const spelled = places.map((place, at) => {
-      const text = subjectText(`c${place}`, schema.fields[place]?.type as string, hashed[at] === true, maskKey);
-      return `coalesce(lower(hex(encode(${text}))), '-')`;
-    });
+  const tests = erased.map(({ places, earlierTypes = [], hashed, salt, digests }) => {
+    const spelled = places.map((place, at) =>
+      asItWasOnce(`c${place}`, schema.fields[place]?.type as string, earlierTypes[at] ?? []).map(([value, type]) => {
+        const text = subjectText(value, type, hashed[at] === true, maskKey);
+        return `coalesce(lower(hex(encode(${text}))), '-')`;
+      }),
+    );
+    const keys = spelled.reduce(
+      (starts, ways) => starts.flatMap((start) => ways.map((way) => `${start}, ${way}`)),
+      [literal(salt)],
+    );
     const listed = `SELECT unnest(string_split(${literal(digests.join())}, ','))`;
-    return `sha256(concat_ws(',', ${literal(salt)}, ${spelled.join(", ")})) IN (${listed})`;
+    const own = keys.map((key) => `sha256(concat_ws(',', ${key}))`);
+    return own.length === 1
+      ? `${own.join()} IN (${listed})`
+      : `list_has_any([${own.join()}], string_split(${literal(digests.join())}, ','))`;
   });
   const columns = schema.fields.map((_, index) => `c${index}`);
   return {
@@ -45,6 +59,19 @@ export function flagSubjects({ schema, query }: StagedRows, erased: Subjects[], 
       query &&
       `SELECT version, n, row_id, ${columns.join(", ")}, ${tests.join(" OR ") || "false"} AS c${columns.length} FROM (${query})`,
   };
+}
+
+/** The value, and what it may have been under a type that its column had when the subject was erased. */
+function asItWasOnce(value: string, type: string, earlierTypes: DataType[]): [value: string, type: string][] {
+  const ways: [string, string][] = [[value, type]];
+  const other = { timestamp: "timestamp_ntz", timestamp_ntz: "timestamp" }[type];
+  if (other && earlierTypes.includes(other)) ways.push([value, other]);
+  if (["byte", "short", "integer", "long"].includes(type) && earlierTypes.includes("string")) {
+    const text = `${value}::VARCHAR`;
+    for (let zeros = 1; zeros <= MOST_LEADING_ZEROS; zeros++)
+      ways.push([`('${"0".repeat(zeros)}' || ${text})`, "string"]);
+  }
+  return ways;
 }
 
 /** The twin of `archive.subject_text`, on the value as it was stored when the subject was erased. */

@@ -2,7 +2,7 @@
 import { ColumnLineage, type SchemaAt, type Suspect } from "../../model/column-lineage.js";
 import { AuditError } from "../../model/errors.js";
 import { Masks, type Rename, strictest } from "../../model/masks.js";
-import { fieldIndex, sameName, type Schema } from "../../model/schema.js";
+import { type DataType, fieldIndex, HASHED, sameName, type Schema } from "../../model/schema.js";
 import type { TableSettings } from "../../model/settings.js";
 import type { Queryable } from "../database/database.js";
 import { type Place, schemaTimeline } from "../recording/source-schemas.js";
@@ -99,14 +99,15 @@ export class Protection {
   }
 
   /** Each erased subject's columns in a version. It fails where a subject's rows could not be recognized. */
-  subjectsIn(schema: Schema, at: Place): (ErasedSubjects & { places: number[] })[] {
+  subjectsIn(schema: Schema, at: Place): (ErasedSubjects & { places: number[]; earlierTypes: DataType[][] })[] {
     const isAtomic = (place: number): boolean => typeof schema.fields[place]?.type === "string";
     const located = this.erasures.subjects.map((erased) => {
       const places = erased.columns.map(
         (column) =>
-          this.placesOf({ ...erased, columns: [column] }, schema, at)?.[0] ?? this.successorOf(column, schema),
+          this.placesOf({ ...erased, columns: [column] }, schema, at)?.[0] ?? this.successorOf(column, schema, at),
       );
-      return { ...erased, places: places.every(isAtomic) ? places : [] };
+      const earlierTypes = erased.columns.map((column) => this.lineage.typesOf(column, at));
+      return { ...erased, earlierTypes, places: places.every(isAtomic) ? places : [] };
     });
     const found = located.filter(({ places }) => places.length > 0);
     for (const { columns, digests } of located.filter(({ places }) => places.length === 0)) {
@@ -115,7 +116,7 @@ export class Protection {
       const [column = ""] = columns.filter((name) => fieldIndex(schema, name) < 0).concat(columns);
       throw new AuditError(
         "mask",
-        `Subjects were erased by the column "${column}", which this version lacks, so their rows could be stored again. If another column has taken its place, make that the table's key. Otherwise erase them by a column that it has, and then run: delta-audit unmask ${this.table.name} --column ${column}`,
+        `Subjects were erased by the column "${column}", which this version lacks, so their rows could be stored again. If another column of its type has taken its place, make that the table's key. Otherwise erase them by a column that it has, and then run: delta-audit unmask ${this.table.name} --column ${column}`,
       );
     }
     return found;
@@ -127,9 +128,13 @@ export class Protection {
     return lifted.some(({ column, rule }) => rule === "" && names.includes(column.toLowerCase()));
   }
 
-  /** The column that came in place of this one, where the key or a mask shows that someone has looked at it. */
-  private successorOf(name: string, schema: Schema): number {
-    const came = this.lineage.counterparts(name).filter((other) => fieldIndex(schema, other) >= 0);
+  /** The column of its type that came in place of this one, where the key or a mask shows that someone has looked at it. */
+  private successorOf(name: string, schema: Schema, at: Place): number {
+    const was = this.lineage.typesOf(name, at).at(-1);
+    const came = this.lineage.counterparts(name).filter((other) => {
+      const type = schema.fields[fieldIndex(schema, other)]?.type;
+      return type !== undefined && (type === was || was === HASHED);
+    });
     const keys = came.filter((other) => this.table.keyColumns.some((key) => this.lineage.aliases(key).includes(other)));
     const [only, second] = keys.length > 0 ? keys : came;
     const isNamed = only !== undefined && (keys.length > 0 || this.masks.decides([only]));

@@ -1,5 +1,5 @@
 // The schemas that a table has had at its source, which masks and erasures are followed through.
-import type { SchemaAt } from "../../model/column-lineage.js";
+import { precededBy, type SchemaAt } from "../../model/column-lineage.js";
 import { jsonText } from "../../model/json-text.js";
 import type { SchemasAround } from "../../model/source.js";
 import type { Queryable } from "../database/database.js";
@@ -56,8 +56,44 @@ export async function giveUpSchemas(database: Queryable, table: ArchivedTable, u
   );
 }
 
+/** The last version before `first` that has been looked at, or -1. */
+export async function lastSeenBefore(database: Queryable, table: ArchivedTable, first: Place): Promise<number> {
+  const [last] = await database.query<{ version: number | null }>(
+    "SELECT max(version) AS version FROM archive.source_schemas WHERE (table_id, generation) = ($1, $2) AND version < $3 AND is_read",
+    [table.id, first.generation, first.version],
+  );
+  return last?.version ?? -1;
+}
+
+/** Schemas of versions that are not archived. One with none only marks how far they have been looked at. */
+export async function saveEarlierSchemas(
+  database: Queryable,
+  table: ArchivedTable,
+  generation: number,
+  seen: ({ version: number } & Partial<SchemasAround>)[],
+): Promise<void> {
+  await database.query(
+    `INSERT INTO archive.source_schemas (table_id, generation, version, is_read, before, after)
+     SELECT $1, $2, version, true, before, after
+     FROM jsonb_to_recordset($3::text::jsonb) seen(version bigint, before jsonb, after jsonb) ON CONFLICT DO NOTHING`,
+    [table.id, generation, jsonText(seen)],
+  );
+}
+
+/** The table's schemas, after those that only its earlier names saw. */
+export async function schemaTimeline(database: Queryable, table: ArchivedTable): Promise<SchemaAt[]> {
+  let timeline = await ownTimeline(database, table.id);
+  if ((table.twinOf ?? table.id) === table.id) return timeline;
+  const elders = await database.query<{ id: number }>(
+    "SELECT id FROM archive.tables WHERE twin_of = $2 AND id < $1 ORDER BY id DESC",
+    [table.id, table.twinOf],
+  );
+  for (const { id } of elders) timeline = precededBy(await ownTimeline(database, id), timeline);
+  return timeline;
+}
+
 /** Each schema from the version at which it was first seen, oldest first. What was archived stands in for a lost one. */
-export function schemaTimeline(database: Queryable, table: ArchivedTable): Promise<SchemaAt[]> {
+function ownTimeline(database: Queryable, tableId: number): Promise<SchemaAt[]> {
   return database.query(
     `WITH seen AS (
        SELECT s.generation, s.version + side.shift AS version, side.shift, side.schema, s.after IS NULL AS "isArchived"
@@ -69,6 +105,6 @@ export function schemaTimeline(database: Queryable, table: ArchivedTable): Promi
      SELECT generation, version, schema, "isArchived" FROM (
        SELECT *, lag(schema) OVER (ORDER BY generation, version, shift DESC) AS previous FROM seen) changes
      WHERE schema IS DISTINCT FROM previous ORDER BY generation, version, shift DESC`,
-    [table.id],
+    [tableId],
   );
 }
