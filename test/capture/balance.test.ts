@@ -1,7 +1,10 @@
-import { rmSync } from "node:fs";
-import { basename } from "node:path";
+import { readdirSync, rmSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { describe, expect, test } from "@jest/globals";
+import { findTable } from "../../src/archive/recording/tables.js";
+import { compareWithSource } from "../../src/capture/compare-source.js";
 import { Fixture } from "../fixtures/fixture.js";
+import { never } from "../support/archive.js";
 import {
   claimNoDataChange,
   cutCommit,
@@ -11,6 +14,7 @@ import {
   linesOf,
   rewriteCheckpoint,
   writeCommit,
+  writeOneRow,
 } from "./log-edits.js";
 import { useWatcher, type Watched } from "./watcher.js";
 
@@ -22,6 +26,10 @@ async function rowCounts(t: Watched) {
     JOIN archive.commits c ON c.id = b.commit_id JOIN archive.tables t ON t.id = c.table_id
     WHERE t.name = $1 ORDER BY c.version, b.is_baseline`);
   return batches.map((batch) => batch.table_rows);
+}
+
+async function compare({ archive, name }: Watched) {
+  return compareWithSource(archive.context, (await findTable(archive.database, name))!, never);
 }
 
 const claimRows = (numRecords: number) => (action: any) => (action.stats = JSON.stringify({ numRecords }));
@@ -86,6 +94,14 @@ describe("a commit that says it changes no data", () => {
     expect((await t.commits())[2].method).toBe("files");
   });
 
+  test("or only adds a file, which it says is empty", async () => {
+    const t = watch("successor", { key }, 1);
+    claimNoDataChange(t.table, 1, "OPTIMIZE");
+    t.table.edit(1, "add", claimRows(0));
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+1 +1");
+  });
+
   test("or moves rows to another partition", async () => {
     const t = watch("partition-delete", { key }, 0);
     const add = t.table.actions(0, "add").find(({ partitionValues }) => partitionValues.p === "x");
@@ -93,6 +109,83 @@ describe("a commit that says it changes no data", () => {
     writeCommit(t.table, 1, [{ commitInfo: { operation: "OPTIMIZE" } }, { add: moved }]);
     await t.syncCleanly();
     expect(await t.story(1)).toEqual(["1 update 1", "1 update 2"]);
+  });
+});
+
+describe("a commit that names one file twice", () => {
+  function naming(...kinds: string[]) {
+    const t = watch("successor", { key }, 0);
+    const [file] = t.table.actions(0, "add");
+    writeCommit(t.table, 1, [{ commitInfo: { operation: "WRITE" } }, ...kinds.map((kind) => ({ [kind]: file }))]);
+    return t;
+  }
+
+  test("stays pending if it adds and then removes it, until it is given up", async () => {
+    const t = naming("add", "remove");
+    expect(await t.sync()).toMatchObject({
+      result: "failed",
+      said: expect.stringMatching(/adds a file and then removes/),
+    });
+    expect(await t.tally()).toBe("+1 pending");
+
+    await t.archive.cli("skip", t.name, "1", "--reason", "ambiguous");
+    writeCommit(t.table, 2, [{ commitInfo: { operation: "WRITE" } }, { add: t.table.actions(0, "add")[0] }]);
+    await t.syncCleanly();
+    expect(await t.asOf(2)).toHaveLength(1);
+  });
+
+  test("changes nothing if it removes and then adds it", async () => {
+    const t = naming("remove", "add");
+    await t.syncCleanly();
+    expect(await t.tally()).toBe("+1 0");
+  });
+});
+
+describe("a value is never bent to fit", () => {
+  async function partitioned(partitions: Record<string, [string, string]>) {
+    const t = watch("plain", {}, 0);
+    await writeOneRow(t.table, { id: ["integer", "1"] }, partitions);
+    return t;
+  }
+
+  test.each([
+    ["integer", "1.5"],
+    ["long", "15e-1"],
+    ["long", " 1.5"],
+    ["long", "1e-100"],
+    ["long", "0x10"],
+    ["decimal(5,2)", "1.505"],
+  ])("a partition of type %s refuses %j", async (type, text) => {
+    const t = await partitioned({ p: [type, text] });
+    expect((await t.sync()).said).toContain(`can't be read as ${type}`);
+    expect(await t.tally()).toBe("pending");
+  });
+
+  test("a partition's number is read in any exact spelling", async () => {
+    const t = await partitioned({
+      a: ["integer", "1"],
+      b: ["integer", "1.0"],
+      c: ["decimal(9,0)", "1E+3"],
+      d: ["decimal(12,8)", "0E-8"],
+      e: ["decimal(5,1)", "1.50"],
+      f: ["decimal(12,8)", "-1E-8"],
+      g: ["double", "1.5"],
+    });
+    await t.syncCleanly();
+    const [row] = await t.archive.asOf(t.name, 0);
+    expect(JSON.parse(row!)).toEqual({ id: 1, a: 1, b: 1, c: 1000, d: 0, e: 1.5, f: -1e-8, g: 1.5 });
+  });
+
+  test("an infinite timestamp is kept", async () => {
+    const t = watch("plain", {}, 0);
+    await writeOneRow(t.table, {
+      last: ["timestamp", "'infinity'::TIMESTAMPTZ"],
+      first: ["timestamp", "'-infinity'::TIMESTAMPTZ"],
+      none: ["timestamp", "NULL::TIMESTAMPTZ"],
+      zoneless: ["timestamp_ntz", "'infinity'::TIMESTAMP"],
+    });
+    await t.syncCleanly();
+    expect(await t.asOf(0)).toEqual([{ last: "infinity", first: "-infinity", none: null, zoneless: "infinity" }]);
   });
 });
 
@@ -163,6 +256,20 @@ describe("a checkpoint that is wrong", () => {
     expect(await t.story(PADDING + 11)).toEqual(STORY);
   });
 
+  test.each([
+    ["lacks a file", lacking],
+    [
+      "has another file in place of one",
+      (path: string) => `SELECT * REPLACE (CASE WHEN "add".path = '${path}'
+        THEN struct_update("add", path := 'other.parquet') ELSE "add" END AS "add") FROM actions`,
+    ],
+  ])("fails the comparison with the source if it %s", async (_, select) => {
+    const t = watch("thirteen-versions", { key });
+    await t.syncCleanly();
+    await rewriteCheckpoint(t.table, 10, select(t.table.actions(12, "remove")[0].path));
+    await expect(compare(t)).rejects.toThrow(/checkpoint at version 10 does not hold the files/);
+  });
+
   test("leaves no row out of a baseline", async () => {
     const t = watch("thirteen-versions", { key, start: "latest" });
     await rewriteCheckpoint(t.table, 10, lacking(t.table.actions(0, "add")[0].path));
@@ -185,6 +292,20 @@ describe("a checkpoint that is wrong", () => {
     expect(await t.story(PADDING + 11)).toEqual(STORY);
   });
 });
+
+test.each(["thirteen-versions", "checkpoint-in-parts", "checkpoint-v2-json", "checkpoint-v2-parquet"])(
+  "the sound checkpoints of %s pass the comparison with the source, also once the log is cleaned up",
+  async (name) => {
+    const t = watch(name);
+    await t.syncCleanly();
+    const checkpoints = readdirSync(dirname(t.table.commitFile(0))).filter((file) => /^\d+\.checkpoint/.test(file));
+    expect(checkpoints).not.toEqual([]);
+    for (const version of new Set([0, ...checkpoints.sort().map((file) => parseInt(file))])) {
+      t.table.expireLogBefore(version);
+      expect(await compare(t)).toMatchObject({ version: t.table.latest, onlyInArchive: 0, onlyInTable: 0 });
+    }
+  },
+);
 
 describe("a commit file that is cut at the end of a line", () => {
   test.each([

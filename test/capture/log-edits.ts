@@ -1,5 +1,5 @@
 // What a faulty writer, a failed upload or a long life does to a real table's log.
-import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import type { Fixture } from "../fixtures/fixture.js";
@@ -47,9 +47,33 @@ export function lengthenLog(table: Fixture, count: number) {
 /** Makes a checkpoint of `select`, in which `actions` are its rows so far. */
 export async function rewriteCheckpoint(table: Fixture, version: number, select: string) {
   const file = table.commitFile(version).replace(".json", ".checkpoint.parquet");
+  await runDuckDb(`CREATE TABLE actions AS FROM '${file}'; COPY (${select}) TO '${file}' (FORMAT parquet)`);
+}
+
+/** Makes version 0 a single row. Each column has its Delta type, and its value in DuckDB's SQL or as a partition's text. */
+export async function writeOneRow(
+  table: Fixture,
+  columns: Record<string, [type: unknown, sql: string]>,
+  partitions: Record<string, [type: string, text: string]> = {},
+) {
+  const file = join(table.path, "row.parquet");
+  const values = Object.entries(columns).map(([name, [, sql]]) => `${sql} AS "${name}"`);
+  await runDuckDb(`COPY (SELECT ${values.join(", ")}) TO '${file}' (FORMAT parquet)`);
+  const fields = Object.entries({ ...columns, ...partitions }).map(([name, [type]]) => ({ name, type }));
+  const schemaString = JSON.stringify({ type: "struct", fields });
+  const partitionValues = Object.fromEntries(Object.entries(partitions).map(([name, [, text]]) => [name, text]));
+  writeCommit(table, 0, [
+    { commitInfo: { operation: "WRITE" } },
+    { protocol: table.actions(0, "protocol")[0] },
+    { metaData: { ...table.actions(0, "metaData")[0], schemaString, partitionColumns: Object.keys(partitions) } },
+    { add: { path: "row.parquet", size: statSync(file).size, partitionValues, dataChange: true } },
+  ]);
+}
+
+async function runDuckDb(sql: string) {
   const duckdb = await DuckDBInstance.create();
   const connection = await duckdb.connect();
-  await connection.run(`CREATE TABLE actions AS FROM '${file}'; COPY (${select}) TO '${file}' (FORMAT parquet)`);
+  await connection.run(sql);
   connection.closeSync();
   duckdb.closeSync();
 }

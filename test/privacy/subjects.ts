@@ -1,6 +1,6 @@
 // Tables to mask and erase, and the ways to do it without a process for each step.
 import { createHmac } from "node:crypto";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { beforeAll, expect } from "@jest/globals";
 import { reading } from "../../src/archive/database/cursor.js";
 import { erase } from "../../src/archive/erasure/erase.js";
@@ -40,6 +40,17 @@ export async function everyRow(archive: TestArchive, unless: Record<string, stri
   return rows.map(({ text }) => text).join("\n");
 }
 
+const RANDOM = [
+  /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/, // a UUID
+  /(?<=\\x|\b)[0-9a-f]{16,}\b/, // a hash or a salt
+  /(?<=\d\d:\d\d:\d\d)\.\d+/, // a fraction of a second
+  /\b1\d{12}\b/, // milliseconds since 1970
+];
+
+/** Without the parts that differ from run to run, in which a short secret such as `ab12` turns up by chance. */
+export const withoutRandomText = (text: string) =>
+  RANDOM.reduce((rest, part) => rest.replace(RegExp(part, "g"), "~"), text);
+
 export class Guarded extends Watched {
   async archived() {
     return (await findTable(this.archive.database, this.name))!;
@@ -71,7 +82,8 @@ export class Guarded extends Watched {
   async expectAbsent(secret: RegExp, known: string) {
     const stored = await this.stored();
     expect({ known, isFound: stored.includes(known) }).toEqual({ known, isFound: true });
-    expect(stored.split("\n").filter((row) => secret.test(row))).toEqual([]);
+    const rows = withoutRandomText(stored.replaceAll(dirname(this.table.path), "~")).split("\n");
+    expect(rows.filter((row) => secret.test(row))).toEqual([]);
   }
 
   /** Syncs through a source that refuses every diff after version 0, as a warehouse does for a quiet table. */

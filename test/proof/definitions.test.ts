@@ -1,5 +1,6 @@
 // A superuser who leaves every stored row alone, and changes what the views and functions make of them.
 import { beforeAll, describe, expect, test } from "@jest/globals";
+import { reading, withoutWriting } from "../../src/archive/database/cursor.js";
 import { checkDefinitions } from "../../src/archive/proof/compare-definitions.js";
 import { untrueView, VIEWS_OF_HISTORY } from "../../src/archive/proof/compare-views.js";
 import { storedTables } from "../../src/archive/proof/recompute-chain.js";
@@ -69,6 +70,44 @@ describe("the definitions fail after a superuser would", () => {
     ["claim a later revision", `UPDATE archive.definitions SET revision = ${REVISION + 1}`, /can vouch only for/],
   ])("%s", async (_, sql, problem) => {
     expect((await rolledBack(t, sql, checkDefinitions)).problem).toMatch(problem);
+  });
+});
+
+describe("a search path", () => {
+  const setOn = (target: string, path: string) =>
+    `DO $$ BEGIN EXECUTE format('ALTER ${target} SET search_path = ${path}', current_database()); END $$`;
+  const TARGETS = ["DATABASE %I", "ROLE CURRENT_USER IN DATABASE %I"];
+
+  test.each(TARGETS)("that is set on %s fails if a schema comes before Postgres's own", async (target) => {
+    const problem = async (path: string) => (await rolledBack(t, setOn(target, path), checkDefinitions)).problem;
+    expect(await problem("public, pg_catalog")).toMatch(/search_path=public, pg_catalog lets other functions/);
+    expect(await problem(`"pg_catalog x", PG_CATALOG`)).toMatch(/search_path/);
+    expect(await problem("audit, public")).toBeNull();
+    expect(await problem("pg_catalog, public")).toBeNull();
+  });
+
+  test("changes nothing that a command reads", async () => {
+    const { database } = t.archive;
+    const ask = "SELECT lower('Ann') AS name";
+    await t.archive.query("CREATE FUNCTION public.lower(text) RETURNS text LANGUAGE sql RETURN 'forged'");
+    await t.archive.query(setOn("DATABASE %I", "public, pg_catalog"));
+    try {
+      await database.close();
+      // The embedded archive does not apply a database's settings.
+      if (database.isEmbedded) await database.query("SET search_path = public, pg_catalog");
+      expect(await database.query(ask)).toEqual([{ name: "forged" }]);
+      await reading(database, async (transaction) => {
+        expect(await transaction.query(ask)).toEqual([{ name: "ann" }]);
+        const rows = [];
+        for await (const page of withoutWriting(transaction, () => [transaction.queryText(ask)]))
+          rows.push(...page.rows);
+        expect(rows).toEqual([["ann"]]);
+      });
+    } finally {
+      await t.archive.query(setOn("DATABASE %I", "DEFAULT"));
+      await t.archive.query("DROP FUNCTION public.lower(text)");
+      await database.close();
+    }
   });
 });
 

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "@jest/globals";
-import { PostgresError } from "../../src/archive/database/database.js";
+import { type Database, PostgresError } from "../../src/archive/database/database.js";
 import { assertMigrated, migrate } from "../../src/archive/database/migrate.js";
 import { Fixture } from "../fixtures/fixture.js";
 import { createArchive, type TestArchive } from "../support/archive.js";
@@ -9,9 +9,10 @@ import { scratchFolder } from "../support/cleanup.js";
 import { runCli } from "../support/cli.js";
 import {
   createReleasedRoles,
+  loadRelease,
+  RELEASED_MASK_KEY,
   RELEASED_RECEIPT,
   RELEASED_ROLES,
-  releasedArchive,
   releasedFile,
 } from "./released-archive.js";
 import { schemaOf } from "./schema.js";
@@ -30,7 +31,29 @@ const ANSWERS = readFileSync(releasedFile("answers.jsonl"), "utf8")
   .map((line) => JSON.parse(line) as Answer);
 
 let archive: TestArchive;
-beforeAll(async () => void (archive = await releasedArchive()));
+let writersAttempt: unknown;
+beforeAll(async () => {
+  archive = await createArchive({ DELTA_AUDIT_MASK_KEY: RELEASED_MASK_KEY }, async (database) => {
+    await loadRelease(database);
+    writersAttempt = await migrate(asWriter(database)).catch((error: unknown) => error);
+  });
+});
+
+function asWriter(database: Database): Database {
+  const transaction: Database["transaction"] = (work) =>
+    database.transaction(async (inner) => {
+      await inner.script(`SET LOCAL ROLE ${RELEASED_ROLES.writer}`);
+      return work(inner);
+    });
+  return { ...database, transaction };
+}
+
+test("a writer who tries the upgrade is told that it takes the owner", () => {
+  expect(writersAttempt).toMatchObject({
+    kind: "permission",
+    message: expect.stringMatching(/it does not own the archive.*"delta-audit migrate" as the database's owner/),
+  });
+});
 
 /** In the released columns only, since a view may gain others. */
 async function askAgain({ role, sql, columns = [] }: Answer): Promise<Partial<Answer>> {

@@ -58,7 +58,7 @@ const INTERFERENCE = `
   SELECT format('the setting %s lets other functions and operators stand in for those of Postgres', setting)
   FROM pg_db_role_setting, unnest(setconfig) setting
   WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
-    AND setting ~* '^search_path=.+,\\s*"?pg_catalog\\M' AND setting !~* '^search_path=\\s*"?pg_catalog\\M'
+    AND setting ~* '^search_path=.+,\\s*"?pg_catalog\\M' AND setting !~ '^search_path=\\s*("pg_catalog"|pg_catalog)\\s*,'
   ORDER BY 1 LIMIT 1`;
 
 /** Run it in a transaction that may write. It leaves nothing. */

@@ -33,7 +33,7 @@ export function partitionValue(text: string | null | undefined, type: DataType, 
   if (type === "binary") return `encode(${literal(text)})`;
   if (typeof type === "string" && intervalUnit(type)) return `'${intervalOf(text, type)}'::${stagedType(type)}`;
   const value = literal(text.replace(/^\+/, ""));
-  if (typeof type === "string" && wouldBeRounded(text, type)) throw unreadable(type);
+  if (typeof type === "string" && wouldBeAltered(text.trim(), type)) throw unreadable(type);
   if (type !== "timestamp") return `${value}::${stagedType(type)}`;
   if (hasZone(text)) return `make_timestamp(epoch_us(${value}::TIMESTAMPTZ))`;
   if (writerTimeZone === "UTC") return `${value}::TIMESTAMP`;
@@ -42,9 +42,10 @@ export function partitionValue(text: string | null | undefined, type: DataType, 
   return `(${value}::TIMESTAMP - to_seconds(${offsetSeconds(wallClock, writerTimeZone)}))`;
 }
 
-function wouldBeRounded(text: string, type: string): boolean {
+/** DuckDB would round a number that is too fine for its type, and read `0x10` or `1_0` as no Delta reader does. */
+function wouldBeAltered(text: string, type: string): boolean {
   const scale = ["byte", "short", "integer", "long"].includes(type) ? 0 : decimalOf(type)?.scale;
-  return scale !== undefined && /^[+-]?[\d.]+(e[+-]?\d{1,2})?$/i.test(text) && fractionOf(text).length > scale;
+  return scale !== undefined && (!/^[+-]?[\d.]+(e[+-]?\d{1,2})?$/i.test(text) || fractionOf(text).length > scale);
 }
 
 function fractionOf(number: string): string {
