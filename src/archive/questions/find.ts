@@ -1,23 +1,14 @@
 // Where a value is archived. It uses only the `audit` schema, so it works for a reader's role.
-import { isLosslessNumber, parse } from "lossless-json";
-import { foldedSql, foldText } from "../../model/folding.js";
-import { canonicalNumber } from "../../model/json-text.js";
-import { KnownValues } from "../../model/known-values.js";
+import { LosslessNumber, parse } from "lossless-json";
+import { foldedSql } from "../../model/folding.js";
+import { isTelling } from "../../model/known-values.js";
 import { textsOf } from "../../model/scrub.js";
+import { type Match, type Sought, ValueMatcher } from "../../model/value-matcher.js";
 import { pagesOf } from "../database/cursor.js";
 import type { Transaction } from "../database/database.js";
 
-export interface Sought {
-  value: string;
-  /** The hashes that a `hash` mask could have made of it. */
-  hashes: string[];
-}
-
-/** The value is all of a stored value, stands as whole words within one, or is stored as its hash. */
-type Match = "whole" | "within" | "hashed";
-
 export interface Occurrences {
-  /** A dotted path. A commit's own text is `(user_metadata)` or `(parameters)`, and a ledger entry's `(note)`. */
+  /** A dotted path. A commit's own text is `(user_metadata)`, `(parameters)` or `(commit)`, and a ledger entry's `(note)`. */
   column: string;
   match: Match;
   /** Changes, commits or ledger entries. */
@@ -27,24 +18,18 @@ export interface Occurrences {
   lastVersion: number | null;
 }
 
-const NUMBER = /^-?\d{1,400}(\.\d{1,400})?$/;
+type Place = [column: string, match: Match | null];
 
-/** It reads all of the table's changes and commits. */
+/** It reads all of the table's changes and commits. `binaryColumns` are those that can hold bytes, in base64. */
 export async function findValue(
   transaction: Transaction,
   table: string,
-  { value, hashes }: Sought,
+  sought: Sought,
+  binaryColumns: string[],
 ): Promise<Occurrences[]> {
-  const folded = foldText(value);
-  const number = NUMBER.test(folded) ? canonicalNumber(folded) : null;
-  const [known, hashed] = [new KnownValues([value]), new Set(hashes)];
-  const matchOf = (text: string): Match | null => {
-    if (hashed.has(text)) return "hashed";
-    if (foldText(text) === folded) return "whole";
-    return known.foundIn(text).length > 0 && !/^[0-9a-f]{64}$/.test(text) ? "within" : null;
-  };
+  const matcher = new ValueMatcher(sought);
   const found = new Map<string, Occurrences>();
-  const count = (places: [string, Match | null][], generation: Text, version: Text): void => {
+  const count = (places: Place[], generation: Text, version: Text): void => {
     const at = version === null ? null : Number(version);
     for (const [key, [column, match]] of new Map(places.map((place) => [JSON.stringify([generation, place]), place]))) {
       if (match === null) continue;
@@ -62,34 +47,38 @@ export async function findValue(
       found.set(key, { ...one, count: one.count + 1, firstVersion, lastVersion });
     }
   };
-  function* inRow(json: unknown, path: string): Generator<[string, Match | null]> {
-    if (typeof json === "string") yield [path, matchOf(json)];
-    else if (isLosslessNumber(json)) yield [path, canonicalNumber(json.value) === number ? "whole" : null];
-    else if (Array.isArray(json)) for (const element of json) yield* inRow(element, path);
-    else if (typeof json === "object" && json !== null) {
-      for (const [name, member] of Object.entries(json)) {
+  function* inValue(json: unknown, path: string, isBinary: boolean): Generator<Place> {
+    if (typeof json === "string") yield [path, matcher.ofText(json) ?? (isBinary ? matcher.ofBase64(json) : null)];
+    else if (typeof json === "boolean") yield [path, matcher.ofText(String(json))];
+    else if (json instanceof LosslessNumber) yield [path, matcher.ofNumber(json.value)];
+    else if (Array.isArray(json)) for (const element of json) yield* inValue(element, path, isBinary);
+    else {
+      for (const [name, member] of Object.entries(json ?? {})) {
+        if (name === "$base64" && typeof member === "string") {
+          yield [path, matcher.ofBase64(member) ?? matcher.ofText(member)];
+          continue;
+        }
         // A map's keys are values too.
-        if (path) yield [path, matchOf(name)];
-        yield* inRow(member, path ? `${path}.${name}` : name);
+        const inBase64 = /^\{"\$base64":"(.*)"\}$/.exec(name)?.[1];
+        yield* inValue(inBase64 === undefined ? name : { $base64: inBase64 }, path, isBinary);
+        yield* inValue(member, `${path}.${name}`, isBinary);
       }
     }
   }
+  const inRow = (row: Text): Place[] =>
+    membersOf(row).flatMap(([name, json]) => [...inValue(json, name, binaryColumns.includes(name))]);
 
-  // Postgres passes on the rows that have the value's letters and digits in order, whatever stands between them.
-  const characters = Array.from(number ?? folded).filter((character) => /[\p{L}\p{N}]/u.test(character));
-  const pattern = characters.slice(0, 64).join(String.raw`(?:[^a-z0-9]|\\[a-z])*`);
+  // Postgres passes on the rows that have the value's letters and digits in order, whatever stands between them, and
+  // those with bytes, which it can't see into.
+  const between = String.raw`(?:[^a-z0-9]|\\[a-z]|\\u00[01][0-9a-f])*`;
+  const patterns = matcher.essences.map((essence) => Array.from(essence).slice(0, 64).join(between));
   const changes = `SELECT generation, version, before, after FROM audit.changes,
       LATERAL (SELECT concat(before, after) OFFSET 0) stored(text)
-    WHERE table_name = $1 AND (${foldedSql("text", value)} ~ $2 OR $3 <> '' AND text ~ $3)`;
-  const hashPattern = hashes.map((hash) => hash.slice(0, 8)).join("|");
-  for await (const { rows } of pagesOf(transaction, changes, [table, pattern, hashPattern])) {
-    for (const [generation = null, version = null, ...sides] of rows) {
-      count(
-        sides.flatMap((side) => (side === null ? [] : [...inRow(parse(side), "")])),
-        generation,
-        version,
-      );
-    }
+    WHERE table_name = $1 AND ($4 OR strpos(text, '$base64') > 0 OR ${foldedSql("text", sought.value)} ~ $2
+      OR $3 <> '' AND EXISTS (SELECT FROM string_to_table(text, '"') part WHERE part = ANY (string_to_array($3, ','))))`;
+  const filter = [patterns.join("|"), sought.hashes.join(","), String(binaryColumns.length > 0)];
+  for await (const { rows } of pagesOf(transaction, changes, [table, ...filter])) {
+    for (const [generation = null, version = null, ...sides] of rows) count(sides.flatMap(inRow), generation, version);
   }
 
   const commits = "SELECT generation, version, user_metadata, parameters, raw FROM audit.commits WHERE table_name = $1";
@@ -97,9 +86,14 @@ export async function findValue(
     for (const [generation = null, version = null, userMetadata = null, parameters = null, raw = null] of rows) {
       const { expression, parameter, note } = textsOf({ userMetadata, parameters, raw });
       const places = [
-        ...[...expression, ...parameter].map((text): [string, Match | null] => ["(parameters)", matchOf(text)]),
-        ...note.map((text): [string, Match | null] => ["(user_metadata)", matchOf(text)]),
+        ...[...expression, ...parameter].map((text): Place => ["(parameters)", matcher.ofExpression(text)]),
+        ...note.map((text): Place => ["(user_metadata)", matcher.ofText(text)]),
       ];
+      // The rest of an entry, such as who wrote it, is full of small figures that are nobody's values.
+      const searchesRest = places.every(([, match]) => !match) && isTelling(sought.value);
+      for (const [, json] of searchesRest ? membersOf(raw) : []) {
+        for (const [, match] of inValue(json, "", false)) places.push(["(commit)", match]);
+      }
       count(places, generation, version);
     }
   }
@@ -107,9 +101,14 @@ export async function findValue(
   const notes = "SELECT generation, version, note FROM audit.ledger WHERE table_name = $1 AND note IS NOT NULL";
   for await (const { rows } of pagesOf(transaction, notes, [table])) {
     for (const [generation = null, version = null, note] of rows)
-      count([["(note)", matchOf(note ?? "")]], generation, version);
+      count([["(note)", matcher.ofText(note ?? "")]], generation, version);
   }
   return [...found.values()].sort((a, b) => a.generation - b.generation || a.column.localeCompare(b.column, "en"));
+}
+
+function membersOf(object: Text): [string, unknown][] {
+  // The parser would take a member of this name for the object's prototype, and so hide it.
+  return Object.entries(parse(object?.replaceAll('"__proto__":', '"__proto__ ":') ?? "null") ?? {});
 }
 
 type Text = string | null;

@@ -1,6 +1,6 @@
 import type { Transaction } from "../../archive/database/database.js";
 import { ColumnHistory } from "../../archive/questions/columns.js";
-import { findValue } from "../../archive/questions/find.js";
+import { findValue, type Occurrences } from "../../archive/questions/find.js";
 import { listedTable, tableNames } from "../../archive/questions/listings.js";
 import { readEnvironment } from "../../config/environment.js";
 import { AuditError } from "../../model/errors.js";
@@ -9,13 +9,11 @@ import { counted } from "../../report/terminal.js";
 import type { Invocation } from "../dispatch.js";
 import { EXIT } from "../exit-codes.js";
 import { note, Output, type OutputFlags } from "../output.js";
-import { hashedText, hasherOf, otherSpellings } from "../row-key.js";
+import { hasherOf } from "../row-key.js";
+import { numbersOf, textsToHash, timesOf } from "../spellings.js";
 
 const [TEXT, NUMBER] = [25, 20];
 const LONGEST_VALUE = 4096;
-/** A hashed CHAR(n) is looked for with its padding up to this length. */
-const LONGEST_CHAR = 64;
-const TYPES = ["string", "long", "double", "float", "boolean", "timestamp", "timestamp_ntz"];
 const COLUMNS = Object.entries({
   table_name: TEXT,
   column_name: TEXT,
@@ -38,12 +36,14 @@ export async function run(invocation: Invocation<[value: string, names: string[]
     const rows: (string | null)[][] = [];
     const unsearched: string[] = [];
     for (const name of names) {
-      const hashes = await hashesOf(transaction, name, value).catch((error: unknown) => {
-        if (!(error instanceof AuditError) || error.kind !== "usage") throw error;
-        unsearched.push(`the hashed values of ${name} were not searched. ${error.message.replace(/\.$/, "")}`);
-        return [];
-      });
-      for (const found of await findValue(transaction, name, { value, hashes })) {
+      const { occurrences, whyNotHashes } = await search(
+        transaction,
+        name,
+        value,
+        readEnvironment(process.env).maskKey,
+      );
+      if (whyNotHashes) unsearched.push(`the hashed values of ${name} were not searched. ${whyNotHashes}`);
+      for (const found of occurrences) {
         const { column, match, count, generation, firstVersion, lastVersion } = found;
         rows.push([
           name,
@@ -61,24 +61,39 @@ export async function run(invocation: Invocation<[value: string, names: string[]
   });
 }
 
-async function hashesOf(transaction: Transaction, table: string, value: string): Promise<string[]> {
+export async function search(
+  transaction: Transaction,
+  table: string,
+  value: string,
+  maskKey: string | undefined,
+): Promise<{ occurrences: Occurrences[]; whyNotHashes: string | null }> {
   // It fails for a role that may not read the table's rows, whose search would find nothing.
-  const { runs } = await ColumnHistory.load(transaction, table);
-  const hashed = runs.find(({ type, formerType }) => containsType(type ?? formerType ?? "void", HASHED));
+  const columns = await ColumnHistory.load(transaction, table);
+  let hashes: string[] = [];
+  let whyNotHashes: string | null = null;
+  try {
+    const hashed = await hashedColumn(transaction, columns);
+    if (hashed !== undefined) hashes = textsToHash(value).map(await hasherOf(transaction, table, hashed, maskKey));
+  } catch (error) {
+    if (!(error instanceof AuditError) || error.kind !== "usage") throw error;
+    whyNotHashes = error.message.replace(/\.$/, "");
+  }
+  const sought = { value, numbers: numbersOf(value), times: timesOf(value), hashes };
+  const binaryColumns = [...namesHolding(columns, "binary"), ...namesHolding(columns, "variant")];
+  return { occurrences: await findValue(transaction, table, sought, binaryColumns), whyNotHashes };
+}
+
+async function hashedColumn(transaction: Transaction, columns: ColumnHistory): Promise<string | undefined> {
   const [state] = await transaction.query<{ rule: string }>(
     "SELECT key AS rule FROM audit.ledger, jsonb_each_text(detail -> 'mask') WHERE table_name = $1 AND kind = 'settings' AND value = 'hash'",
-    [table],
+    [columns.table],
   );
-  if (!hashed && !state) return [];
-  const hash = await hasherOf(
-    transaction,
-    table,
-    hashed?.name ?? state?.rule ?? "",
-    readEnvironment(process.env).maskKey,
-  );
-  const padded = Array.from(
-    { length: Math.max(0, LONGEST_CHAR - value.length) },
-    (_, more) => value + " ".repeat(more + 1),
-  );
-  return [...new Set([...TYPES.map((type) => hashedText(value, type)), ...otherSpellings(value), ...padded])].map(hash);
+  return namesHolding(columns, HASHED)[0] ?? state?.rule;
+}
+
+function namesHolding({ runs }: ColumnHistory, wanted: string): string[] {
+  return runs.flatMap(({ name, type, formerName, formerType }) => [
+    ...(name !== null && containsType(type ?? "void", wanted) ? [name] : []),
+    ...(formerName !== null && containsType(formerType ?? "void", wanted) ? [formerName] : []),
+  ]);
 }
