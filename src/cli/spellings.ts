@@ -3,7 +3,6 @@ import { AuditError } from "../model/errors.js";
 import { canonicalNumber } from "../model/json-text.js";
 import { hashedText, otherSpellings } from "./row-key.js";
 
-const TYPES = ["double", "float", "boolean"];
 const TIME_TYPES = ["timestamp", "timestamp_ntz", "interval year to month", "interval day to second"];
 const NUMBER = /^[+-]?(?=\.?\d)\d*(\.\d*)?(e[+-]?\d{1,3})?$/i;
 /** A hashed CHAR(n) is looked for with its padding up to this length. */
@@ -51,10 +50,16 @@ export function textsToHash(typed: string): string[] {
       // As a variant's string, and as a binary.
       ...texts.flatMap((text) => [JSON.stringify(text), Buffer.from(text).toString("base64")]),
       ...(/^([0-9a-f]{2})+$/i.test(bare) ? [Buffer.from(bare, "hex").toString("base64")] : []),
-      ...[typed, ...numbersOf(typed)].flatMap((text) => TYPES.map((type) => hashedText(text, type))),
+      ...numbersOf(typed).flatMap(realsOf),
       ...timesOf(typed),
     ]),
   ];
+}
+
+/** A whole number that a float rounds is left out: it would be another whole number, such as someone else's id. */
+function realsOf(number: string): string[] {
+  const texts = ["double", "float"].map((type) => hashedText(number, type));
+  return texts.filter((text) => !/^-?\d+$/.test(text));
 }
 
 /** Each word in lower, upper and title case, whatever the case of the others. */

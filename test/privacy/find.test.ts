@@ -56,12 +56,18 @@ test.each([
   ["string", "'4111 1111 1111 1111'", ["4111-1111-1111-1111"]],
   ["string", "'Ann.Lee@X.com'", ["ann.lee@x.com", "ANN.LEE@X.COM"]],
   ["binary", `encode('${SSN}')`, [SSN]],
+  ["float", "0.1::FLOAT", ["0.1"]],
   ["decimal(12,2)", "12345.60::DECIMAL(12,2)", ["12,345.60"]],
   ["timestamp", "'2020-01-02 03:04:05Z'::TIMESTAMPTZ", ["2020-01-02 03:04:05"]],
 ])("the hash of the %s %s is found", async (type, sql, values) => {
   const t = await holding(type, sql, { mask: { v: "hash" } });
   for (const value of values) expect([value, await find(t, value)]).toEqual([value, ["v hashed"]]);
   expect(await find(t, "123-45-6780")).toEqual([]);
+});
+
+test("the hash of a number is not taken for that of its neighbour", async () => {
+  const t = await holding("long", `${Math.fround(123456789)}::BIGINT`, { mask: { v: "hash" } });
+  expect(await find(t, "123456789")).toEqual([]);
 });
 
 test("a map's key hides no value", async () => {
