@@ -1,6 +1,7 @@
 // From `erase`'s flags to what it is to remove.
 import type { Queryable } from "../archive/database/database.js";
 import type { ErasureTarget } from "../archive/erasure/erase.js";
+import type { Hasher } from "../archive/erasure/mentions.js";
 import { Protection } from "../archive/erasure/protection.js";
 import type { SubjectColumn } from "../archive/erasure/subject-rows.js";
 import { ColumnHistory } from "../archive/questions/columns.js";
@@ -8,7 +9,8 @@ import { type ArchivedTable, archivedSchemas } from "../archive/recording/tables
 import { AuditError } from "../model/errors.js";
 import { columnPaths, keyedColumns, kindOfKey } from "../model/masks.js";
 import { type DataType, HASHED, REDACTED, sameName, type Schema } from "../model/schema.js";
-import { hashedText, hasherOf, isDigest, otherSpellings, parseKey } from "./row-key.js";
+import { keySpellings } from "../model/spellings.js";
+import { hashedText, hasherOf, isDigest, parseKey } from "./row-key.js";
 
 const MOST_SPELLINGS = 1000;
 const ANY_TYPE = ["string", "long", "double", "timestamp", "timestamp_ntz"];
@@ -76,6 +78,7 @@ export async function subjectTarget(
     const column = columns.get(name) ?? {
       name,
       isHashed,
+      isText: types.includes("string"),
       typed: [],
       forms: [],
       hashedVariants: new Map<string, string>(),
@@ -106,7 +109,13 @@ export async function subjectTarget(
     if (types.includes(HASHED) && (maskKey || !isDigest(text))) {
       const hash = await hasherOf(database, table.name, name, maskKey);
       forms.push(...[...spelled(sourceTypes, text), ...padded].map((value) => JSON.stringify(hash(value))));
-      for (const other of otherSpellings(text)) column.hashedVariants.set(hash(other), other);
+      const widths = new Set(
+        declared.map(({ declaredType }) => (typeof declaredType === "string" ? declaredType : "string")),
+      );
+      for (const other of sourceTypes.includes("string") ? keySpellings(text) : []) {
+        for (const value of new Set(spelled(["string", ...widths], other)))
+          column.hashedVariants.set(hash(value), value);
+      }
     }
     if (forms.length === 0) throw refuse("the value given is not of that column's type.");
     column.typed.push(text);
@@ -120,6 +129,19 @@ export async function subjectTarget(
     );
   }
   return { subject: { columns: [...columns.values()], renamesSeen: protection.renames.length } };
+}
+
+/** A key other than the table's is as good as none. */
+export async function maskHasher(
+  database: Queryable,
+  table: ArchivedTable,
+  maskKey: string | undefined,
+): Promise<Hasher> {
+  if (table.maskKeyCheck === null) return null;
+  return hasherOf(database, table.name, "", maskKey).catch((error: unknown) => {
+    if (error instanceof AuditError && error.kind === "usage") return "missing" as const;
+    throw error;
+  });
 }
 
 function count(types: string[], wanted: string): number {

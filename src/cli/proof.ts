@@ -32,7 +32,8 @@ export function defineProof(program: Command, dispatch: Dispatch): void {
       ...all,
       path,
     ])
-    .option("--exact", "leave spellings of the key that differ in case or spaces, as someone else's")
+    .option("--exact", "leave spellings of the key that differ in case, spaces or punctuation, as someone else's")
+    .option("--without-mask-key", "erase although hashed values can't be looked for in commits and reasons")
     .option("--reason <text>", "why, for the ledger")
     .option("--yes", "erase; without it, only show what would go")
     .action(dispatch(() => import("./commands/erase.js")));

@@ -2,12 +2,16 @@ import type { MaskState } from "../archive/questions/mask-state.js";
 import { shellWord } from "./terminal.js";
 
 /** The values that are stored in clear though they are masked now, each with the command that removes them. */
-export function clearValueLines({ table, clear, exchanged }: MaskState): string[] {
+export function clearValueLines({ table, clear, exchanged, unscrubbed }: MaskState): string[] {
   const command = (column: string): string =>
     `delta-audit erase ${shellWord(table)} --column ${shellWord(column)} --reason "stored before its mask" --yes`;
   return [
     ...clear.map(
       (column) => `${column} is masked, but has clear values stored from before. To remove them: ${command(column)}`,
+    ),
+    ...unscrubbed.map(
+      (column) =>
+        `${column} is masked, but its values may be in user metadata that release 0.1.0 stored. To remove them: ${command(column)}`,
     ),
     ...exchanged.map(
       (column) =>

@@ -10,7 +10,7 @@ import { recomputeTable } from "../../src/archive/proof/recompute.js";
 import { findTable } from "../../src/archive/recording/tables.js";
 import { compareWithSource } from "../../src/capture/compare-source.js";
 import { syncTable } from "../../src/capture/sync.js";
-import { columnTarget, subjectTarget } from "../../src/cli/erasure-target.js";
+import { columnTarget, maskHasher, subjectTarget } from "../../src/cli/erasure-target.js";
 import { LossError } from "../../src/model/errors.js";
 import type { Source } from "../../src/model/source.js";
 import { Watched } from "../capture/watcher.js";
@@ -59,7 +59,7 @@ export class Guarded extends Watched {
   /** `what` is a key such as `id=7`, or `{ column }`. */
   async erase(
     what: string | string[] | { column: string },
-    { reason = "a request", apply = true, isExact = false } = {},
+    { reason = "a request", apply = true, isExact = false, hasMaskKey = true, withoutMaskKey = false } = {},
   ) {
     const table = await this.archived();
     return this.archive.database.transaction(async (transaction) => {
@@ -67,7 +67,8 @@ export class Guarded extends Watched {
         typeof what === "object" && "column" in what
           ? await columnTarget(transaction, table, what.column)
           : await subjectTarget(transaction, table, [what].flat(), this.archive.context.maskKey);
-      return erase(transaction, table, target, { reason, apply, isExact });
+      const hash = await maskHasher(transaction, table, hasMaskKey ? this.archive.context.maskKey : undefined);
+      return erase(transaction, table, target, { reason, apply, isExact, hash, withoutMaskKey });
     });
   }
 

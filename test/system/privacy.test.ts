@@ -143,7 +143,7 @@ test("a sync that starts while an erasure is uncommitted waits for it, and store
   const table = await t.archived();
   const { syncing } = await t.archive.database.transaction(async (transaction) => {
     const target = await subjectTarget(transaction, table, ["id=700001"], MASK_KEY);
-    await erase(transaction, table, target, { reason: "r", apply: true });
+    await erase(transaction, table, target, { reason: "r", apply: true, hash: null });
     const syncing = t.syncCleanly();
     const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
     await until("the sync waits", async () => (await t.archive.query(waiting)).length > 0);

@@ -1,7 +1,7 @@
 // Finding where a column's values lie in the stored rows.
 import { hasKeys } from "../../model/masks.js";
 import { matchesPattern } from "../../model/patterns.js";
-import { type DataType, hasAtomicKeys, hasPlainValues } from "../../model/schema.js";
+import { containsType, type DataType, hasAtomicKeys, HASHED, hasPlainValues } from "../../model/schema.js";
 import type { Transaction } from "../database/database.js";
 import { findErasing, type StoredBatch } from "./erasing.js";
 import type { Protection } from "./protection.js";
@@ -9,19 +9,29 @@ import type { Protection } from "./protection.js";
 /** As `archive.blanked` takes it. */
 type Plan = true | { fields: Record<string, Plan> } | { each: Plan } | { key: string } | null;
 
-/** Fills `erasing` for a column, a nested field or a key inside a map or a variant, under each of its names. */
+interface Sought {
+  paths: string[];
+  withHashes: boolean;
+}
+
+/**
+ * Fills `erasing` for a column, a nested field or a key inside a map or a variant, under each of its names.
+ * `withHashes` takes its hashes too, which is for looking only.
+ */
 export async function findColumn(
   transaction: Transaction,
   protection: Protection,
   batches: StoredBatch[],
   column: string,
+  withHashes = false,
 ): Promise<void> {
   const paths = protection.lineage.aliases(column);
   const plans = new Map<DataType, Plan>();
   await findErasing(
     transaction,
     batches,
-    ({ schema }) => plans.get(schema) ?? plans.set(schema, planFor(schema, "", paths, true)).get(schema),
+    ({ schema }) =>
+      plans.get(schema) ?? plans.set(schema, planFor(schema, "", { paths, withHashes }, true)).get(schema),
     {
       kept: `SELECT archive.blanked(x.key::jsonb, CASE x.op WHEN 'd' THEN plan.before ELSE plan.after END)::text AS key,
         archive.blanked(x.before, plan.before) AS before, archive.blanked(x.after, plan.after) AS after`,
@@ -31,12 +41,13 @@ export async function findColumn(
 }
 
 /** What is masked stays. */
-function planFor(type: DataType, path: string, paths: string[], hasClearKeys: boolean): Plan {
-  if (paths.includes(path)) return hasPlainValues(type) || null;
+function planFor(type: DataType, path: string, sought: Sought, hasClearKeys: boolean): Plan {
+  const { paths, withHashes } = sought;
+  if (paths.includes(path)) return hasPlainValues(type) || (withHashes && containsType(type, HASHED)) || null;
   const key = paths.find((wanted) => wanted.startsWith(`${path}.`))?.slice(path.length + 1);
-  const byKey = key !== undefined && hasClearKeys && hasKeys(type) ? { key } : null;
+  const byKey = key !== undefined && (hasClearKeys || withHashes) && hasKeys(type) ? { key } : null;
   if (typeof type === "string") return byKey;
-  const inside = (inner: DataType): Plan => planFor(inner, path, paths, hasClearKeys);
+  const inside = (inner: DataType): Plan => planFor(inner, path, sought, hasClearKeys);
   const each = (plan: Plan): Plan => plan && { each: plan };
   if (type.type === "array") return each(inside(type.elementType));
   if (type.type === "map") {
@@ -51,7 +62,7 @@ function planFor(type: DataType, path: string, paths: string[], hasClearKeys: bo
   return fieldsPlan(
     type.fields.map(({ name, type, maskedKeys }) => {
       const inner = `${path && `${path}.`}${name.toLowerCase()}`;
-      return [name, planFor(type, inner, paths, hasClearKeys && !wasMasked(maskedKeys, inner, paths))];
+      return [name, planFor(type, inner, sought, hasClearKeys && !wasMasked(maskedKeys, inner, paths))];
     }),
   );
 }

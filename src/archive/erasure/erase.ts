@@ -2,18 +2,29 @@
 import { jsonText } from "../../model/json-text.js";
 import { Predicates } from "../../model/predicates.js";
 import type { Transaction } from "../database/database.js";
+import { maskStates } from "../questions/mask-state.js";
 import { commitTextJson } from "../recording/history.js";
-import type { Place } from "../recording/source-schemas.js";
+import { type Place, schemaTimeline } from "../recording/source-schemas.js";
 import { type ArchivedTable, archivedSchemas } from "../recording/tables.js";
 import { findColumn } from "./column-rows.js";
-import { columnScrubbing, ledgerNotes, scrubbedCommits, subjectScrubbing, type TextScrubbing } from "./erased-text.js";
+import {
+  columnScrubbing,
+  ledgerNotes,
+  scrubbedCommits,
+  subjectScrubbing,
+  type TextScrubbing,
+  uncheckedNotes,
+} from "./erased-text.js";
 import { type ErasedChanges, erasedChanges, storedBatches } from "./erasing.js";
 import { lockTable } from "./erasures.js";
+import type { Hasher } from "./mentions.js";
+import { movedRows } from "./moved-rows.js";
 import { Protection } from "./protection.js";
 import {
   findSubject,
   halvedUpdates,
   type OtherSpelling,
+  standsInForLostColumn,
   type Subject,
   type Unsearched,
   unsearchedVersions,
@@ -27,8 +38,11 @@ export interface ErasureOptions {
   reason: string;
   /** Without it, nothing is changed. */
   apply: boolean;
-  /** Spellings of the key that differ in case or spaces are someone else's. */
+  /** Spellings of the key that differ in case, spaces or punctuation are someone else's. */
   isExact?: boolean;
+  hash: Hasher;
+  /** Erase even though hashed values can't be looked for in texts. */
+  withoutMaskKey?: boolean;
 }
 
 export interface ErasureSummary {
@@ -40,7 +54,19 @@ export interface ErasureSummary {
   /** Where there are any, nothing is erased. */
   otherSpellings: OtherSpelling[];
   /** What stays of the subject, or may. */
-  left: { unsearched: Unsearched[]; halved: Awaited<ReturnType<typeof halvedUpdates>>; sealedEntries: number[] };
+  left: {
+    unsearched: Unsearched[];
+    halved: Awaited<ReturnType<typeof halvedUpdates>>;
+    moved: Place[];
+    /** How many commits have user metadata that may hold values of the subject which no stored row shows. */
+    uncheckedNotes: number;
+    /** Unless `withoutMaskKey`, nothing is erased then: the hashes are all that a second try could go by. */
+    lacksMaskKey: boolean;
+    sealedEntries: number[];
+  };
+  /** It is wanted on the record even if it takes nothing. */
+  isAwaited: boolean;
+  isOfSubject: boolean;
   /** The same erasure is in force already. */
   isRepeated: boolean;
   /** As the ledger has it. */
@@ -71,7 +97,7 @@ export async function erase(
   transaction: Transaction,
   table: ArchivedTable,
   target: ErasureTarget,
-  { reason, apply, isExact = false }: ErasureOptions,
+  { reason, apply, isExact = false, hash, withoutMaskKey = false }: ErasureOptions,
 ): Promise<ErasureSummary> {
   if (apply) await lockForErasure(transaction, table);
   const protection = await Protection.load(transaction, table, [], true);
@@ -85,29 +111,41 @@ export async function erase(
   const predicates = new Predicates(schemas);
   const subject = "subject" in target ? target.subject : null;
   const otherSpellings = subject ? await findSubject(transaction, protection, batches, subject, isExact) : [];
-  if ("column" in target) await findColumn(transaction, protection, batches, target.column);
+  if ("column" in target) await findColumn(transaction, protection, batches, target.column, hash !== null);
+  const search = { predicates, reason, hash };
   const scrubbing = await ("subject" in target
-    ? subjectScrubbing(transaction, protection, predicates, target.subject, reason)
-    : columnScrubbing(transaction, protection, predicates, target.column, reason));
+    ? subjectScrubbing(transaction, protection, target.subject, search)
+    : columnScrubbing(transaction, protection, schemas, target.column, search));
+  // The column's hashes have shown what to take out of texts, and stay.
+  if ("column" in target && hash !== null) await findColumn(transaction, protection, batches, target.column);
 
   const notes = (await ledgerNotes(transaction, table.id))
     .map((note) => ({ ...note, left: scrubbing.note(note.text) }))
     .filter(({ text, left }) => left !== text);
   const alterable = notes.filter(({ isSealed }) => !isSealed);
+  const changes = await erasedChanges(transaction);
+  const isAwaited = await awaits(transaction, protection, target);
+  const isUnknown = subject !== null && changes.length === 0 && !draft.isRepeated && !isAwaited;
   const summary: ErasureSummary = {
-    changes: await erasedChanges(transaction),
+    changes,
     commits: await commitsThatLose(transaction, table, scrubbing),
     notes: alterable.map(({ position }) => position),
     otherSpellings,
     left: {
       unsearched: subject ? unsearchedVersions(protection, batches, subject, draft.subjects ?? []) : [],
       halved: subject ? await halvedUpdates(transaction) : { count: 0, first: 0, last: 0 },
+      moved: subject ? await movedRows(transaction, table.id) : [],
+      uncheckedNotes: isUnknown ? await uncheckedNotes(transaction, table.id, scrubbing) : 0,
+      lacksMaskKey: scrubbing.lacksMaskKey,
       sealedEntries: notes.filter(({ isSealed }) => isSealed).map(({ position }) => position),
     },
-    isRepeated: draft.isRepeated,
+    isAwaited,
+    isOfSubject: subject !== null,
+    isRepeated: draft.isRepeated && !("column" in target && isAwaited),
     reason: scrubbing.note(reason),
   };
-  if (!apply || otherSpellings.length > 0 || (draft.isRepeated && takesNothing(summary))) return summary;
+  const isRefused = otherSpellings.length > 0 || (scrubbing.lacksMaskKey && !withoutMaskKey);
+  if (!apply || isRefused || (summary.isRepeated && takesNothing(summary))) return summary;
 
   const [{ id }] = (await transaction.query(
     `INSERT INTO archive.erasures (table_id, columns, renames_seen, hashed, salt, subjects)
@@ -127,6 +165,15 @@ export async function erase(
 
 export function takesNothing({ changes, commits, notes }: ErasureSummary): boolean {
   return changes.length + commits.length + notes.length === 0;
+}
+
+/** Whether a pending version, or a warning of `status`, asks for this erasure. */
+async function awaits(transaction: Transaction, protection: Protection, target: ErasureTarget): Promise<boolean> {
+  const { table, lineage } = protection;
+  if ("subject" in target)
+    return standsInForLostColumn(protection, target.subject, await schemaTimeline(transaction, table));
+  const [state] = await maskStates(transaction, [table.name], 0);
+  return state?.unscrubbed.some((column) => lineage.aliases(target.column).includes(column.toLowerCase())) ?? false;
 }
 
 async function draftErasure(

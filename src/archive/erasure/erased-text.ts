@@ -2,18 +2,19 @@
 import { essenceOf, isTelling, KnownValues } from "../../model/known-values.js";
 import { Masks } from "../../model/masks.js";
 import { type Predicates, wordsOf } from "../../model/predicates.js";
-import { type CommitText, scrubCommit, type Scrubber, textsOf } from "../../model/scrub.js";
+import type { Schema } from "../../model/schema.js";
+import { type CommitText, REDACTED_TEXT, scrubCommit, type Scrubber, textsOf } from "../../model/scrub.js";
 import { pagesOf } from "../database/cursor.js";
 import type { Transaction } from "../database/database.js";
 import type { Place } from "../recording/source-schemas.js";
-import { erasedValues } from "./erasing.js";
+import { findMentions, type Hasher, type Mentions } from "./mentions.js";
 import type { Protection } from "./protection.js";
 import { sharedValues, type Subject } from "./subject-rows.js";
+import { partlyStoredCommits, unscrubbedCommits } from "./unseen-commits.js";
 
 /** Any shorter value, such as a quantity, is in many a text that has nothing to do with the subject. */
 const SHORTEST_VALUE_BYTES = 4;
-/** Values are looked for this many at a time. */
-const VALUES_AT_ONCE = 500_000;
+const SAYS_NOTHING = /^(true|false|\[(erased|redacted)\]|)$/;
 
 export type StoredText = CommitText & Place & { id: number };
 
@@ -28,27 +29,41 @@ export interface TextScrubbing {
   ofCommit(id: number): Scrubber;
   /** For the words that people gave ledger entries. */
   note(text: string): string;
+  lacksMaskKey: boolean;
+}
+
+export interface TextSearch {
+  predicates: Predicates;
+  reason: string;
+  hash: Hasher;
 }
 
 /** A commit that changed the subject loses all its values. Any other loses only those that identify it. */
 export async function subjectScrubbing(
   transaction: Transaction,
   { table, lineage }: Protection,
-  predicates: Predicates,
   subject: Subject,
-  reason: string,
+  search: TextSearch,
 ): Promise<TextScrubbing> {
+  const { predicates, reason } = search;
+  const partlyStored = await partlyStoredCommits(transaction, table.id);
   const changing = await transaction.query<{ id: number }>(
     "SELECT DISTINCT commit_id AS id FROM erasing WHERE op <> 's'",
   );
   const changedIn = new Set(changing.map(({ id }) => id));
   const typed = subject.columns.flatMap((column) => column.typed);
-  const mentioned = await mentionedValues(transaction, table.id, reason, (id) => changedIn.has(id));
-  const candidates = mentioned.elsewhere.filter((value) => isLongEnough(value) && !typed.includes(value));
-  const shared = await sharedValues(transaction, table.id, candidates);
+  const { mentions, lacksMaskKey } = await mentionsOf(transaction, table.id, search, changedIn);
+  const candidates = mentions.filter(({ isOwn, value }) => !isOwn && isLongEnough(value) && !typed.includes(value));
+  const shared = await sharedValues(
+    transaction,
+    table.id,
+    candidates.map(({ stored }) => stored),
+  );
 
-  const all = new KnownValues([...typed, ...mentioned.inOwn]);
-  const identifying = new KnownValues(candidates.filter((value) => !shared.has(value)));
+  const all = new KnownValues([...typed, ...mentions.filter(({ isOwn }) => isOwn).map(({ written }) => written)]);
+  const identifying = new KnownValues(
+    candidates.filter(({ stored }) => !shared.has(stored)).map(({ written }) => written),
+  );
   const keys = subject.columns.map(({ name, typed: values }) => ({
     names: lineage.aliases(name).map(wordsOf),
     values: new KnownValues(values),
@@ -68,64 +83,84 @@ export async function subjectScrubbing(
   const own = (text: string): string => all.removedFrom(text);
   // Its predicate may have spelled the values in any way, or given a range that they lie in.
   const ofOwn = { expression: (text: string) => predicates.withoutLiterals(text), parameter: own, note: own };
+  const ofOther = { expression: elsewhere, parameter: elsewhere, note: elsewhere };
+  // With its rows unknown, there is no telling which other words of a text that names the subject are the subject's.
+  const ofPartlyStored = (scrubber: Scrubber): Scrubber => ({
+    ...scrubber,
+    expression: (text) => (scrubber.expression(text) === text ? text : predicates.withoutLiterals(text)),
+    note: (text) => (scrubber.note(text) === text ? text : "[erased]"),
+  });
   return {
-    ofCommit: (id) => (changedIn.has(id) ? ofOwn : { expression: elsewhere, parameter: elsewhere, note: elsewhere }),
+    ofCommit(id) {
+      const scrubber = changedIn.has(id) ? ofOwn : ofOther;
+      return partlyStored.has(id) ? ofPartlyStored(scrubber) : scrubber;
+    },
+    lacksMaskKey,
     note: (text) => (text === reason ? new KnownValues(typed).removedFrom(elsewhere(text)) : elsewhere(text)),
   };
 }
 
-/** The predicates that name the column lose their literals, and every note loses its values. */
+/**
+ * The predicates that name the column lose their literals, and every note loses the values of `erasing`. A note whose
+ * commit's rows can't show those values goes whole.
+ */
 export async function columnScrubbing(
   transaction: Transaction,
-  { table, lineage }: Protection,
-  predicates: Predicates,
+  protection: Protection,
+  schemas: Schema[],
   column: string,
-  reason: string,
+  search: TextSearch,
 ): Promise<TextScrubbing> {
-  const { elsewhere } = await mentionedValues(transaction, table.id, reason, () => false);
-  const values = new KnownValues(elsewhere.filter(isLongEnough));
+  const { table, lineage } = protection;
+  const { mentions, lacksMaskKey } = await mentionsOf(transaction, table.id, search, new Set());
+  const values = new KnownValues(mentions.filter(({ value }) => isLongEnough(value)).map(({ written }) => written));
+  const unscrubbed = await unscrubbedCommits(transaction, protection, schemas, column);
   const note = (text: string): string => values.removedFrom(text);
-  const scrubber = { ...predicates.scrubberFor(new Masks({}, lineage.renames), [column]), note };
-  return { ofCommit: () => scrubber, note };
+  const redacted = (text: string): string => (SAYS_NOTHING.test(text) ? text : REDACTED_TEXT);
+  const scrubber = search.predicates.scrubberFor(new Masks({}, lineage.renames), [column]);
+  return { ofCommit: (id) => ({ ...scrubber, note: unscrubbed.has(id) ? redacted : note }), note, lacksMaskKey };
+}
+
+/** How many commits whose rows are not all stored keep user metadata. */
+export async function uncheckedNotes(
+  transaction: Transaction,
+  tableId: number,
+  scrubbing: TextScrubbing,
+): Promise<number> {
+  const partlyStored = await partlyStoredCommits(transaction, tableId);
+  if (partlyStored.size === 0) return 0;
+  let count = 0;
+  for await (const commit of storedTexts(transaction, tableId)) {
+    if (
+      partlyStored.has(commit.id) &&
+      !SAYS_NOTHING.test(scrubbing.ofCommit(commit.id).note(commit.userMetadata ?? ""))
+    )
+      count++;
+  }
+  return count;
 }
 
 function isLongEnough(value: string): boolean {
   return Buffer.byteLength(essenceOf(value)) >= SHORTEST_VALUE_BYTES;
 }
 
-/** The values that the erasure takes out of rows and that some text holds, by whether that is one of its own commits. */
-async function mentionedValues(
+/** The predicates of the `own` commits are not searched, since they lose every literal. */
+async function mentionsOf(
   transaction: Transaction,
   tableId: number,
-  reason: string,
-  isOwn: (commitId: number) => boolean,
-): Promise<{ inOwn: string[]; elsewhere: string[] }> {
-  const mentioned = { inOwn: new Set<string>(), elsewhere: new Set<string>() };
+  { reason, hash }: TextSearch,
+  own: Set<number>,
+): Promise<Mentions> {
   const notes = [reason, ...(await ledgerNotes(transaction, tableId)).map(({ text }) => text)];
-  async function look(values: string[]): Promise<void> {
-    const known = new KnownValues(values);
-    const found = { inOwn: new Set<string>(), elsewhere: new Set(notes.flatMap((note) => known.foundIn(note))) };
+  async function* texts(): AsyncGenerator<{ text: string; isOwn: boolean }> {
+    for (const text of notes) yield { text, isOwn: false };
     for await (const commit of storedTexts(transaction, tableId)) {
       const { expression, parameter, note } = textsOf(commit);
-      const texts = isOwn(commit.id) ? [...parameter, ...note] : [...expression, ...parameter, ...note];
-      for (const essence of texts.flatMap((text) => known.foundIn(text))) {
-        found[isOwn(commit.id) ? "inOwn" : "elsewhere"].add(essence);
-      }
-    }
-    for (const value of values) {
-      for (const where of ["inOwn", "elsewhere"] as const) {
-        if (found[where].has(essenceOf(value))) mentioned[where].add(value);
-      }
+      const isOwn = own.has(commit.id);
+      for (const text of [...(isOwn ? [] : expression), ...parameter, ...note]) yield { text, isOwn };
     }
   }
-  let held: string[] = [];
-  for await (const values of erasedValues(transaction)) {
-    if (held.push(...values) < VALUES_AT_ONCE) continue;
-    await look(held);
-    held = [];
-  }
-  if (held.length > 0) await look(held);
-  return { inOwn: [...mentioned.inOwn], elsewhere: [...mentioned.elsewhere] };
+  return findMentions(transaction, texts, hash);
 }
 
 export function ledgerNotes(transaction: Transaction, tableId: number): Promise<LedgerNote[]> {

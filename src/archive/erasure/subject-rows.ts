@@ -1,6 +1,8 @@
 // Finding a subject's rows, and saying which can't be found.
+import { AuditError } from "../../model/errors.js";
 import { foldedSql, foldText } from "../../model/folding.js";
 import { jsonText } from "../../model/json-text.js";
+import { isTelling } from "../../model/known-values.js";
 import { HASHED, REDACTED, type Schema } from "../../model/schema.js";
 import type { Transaction } from "../database/database.js";
 import type { Place } from "../recording/source-schemas.js";
@@ -17,6 +19,8 @@ export interface SubjectColumn {
   forms: string[];
   /** The hashes of other spellings, and those spellings. */
   hashedVariants: Map<string, string>;
+  /** It holds text, which may be stored with other punctuation. */
+  isText: boolean;
 }
 
 export interface Subject {
@@ -38,6 +42,12 @@ export interface Unsearched extends Place {
 }
 
 const CANNOT_IDENTIFY: unknown[] = ["variant", REDACTED];
+const PUNCTUATION = " -./_()+,:";
+
+function canIdentify(protection: Protection, { name, type }: Schema["fields"][number]): boolean {
+  if (typeof type !== "string" || CANNOT_IDENTIFY.includes(type)) return false;
+  return type === HASHED || !protection.isErased([name]);
+}
 
 /** What the subject's columns are called on one side of a batch. `null` where its values can't be seen there. */
 function namesIn(
@@ -47,10 +57,7 @@ function namesIn(
   side: BatchSide,
 ): string[] | null {
   const fields = protection.placesOf({ columns, renamesSeen }, side.schema, side)?.map((at) => side.schema.fields[at]);
-  const names = (fields ?? []).flatMap((field) => {
-    if (typeof field?.type !== "string" || CANNOT_IDENTIFY.includes(field.type)) return [];
-    return field.type !== HASHED && protection.isErased([field.name]) ? [] : field.name;
-  });
+  const names = (fields ?? []).flatMap((field) => (field && canIdentify(protection, field) ? field.name : []));
   return names.length === columns.length ? names : null;
 }
 
@@ -67,7 +74,7 @@ function bySchema<T>({ renames }: Protection, answer: (side: BatchSide) => T): (
 
 /**
  * Fills `erasing`: the subject goes from each side of a change that holds it, so whatever added a row and whatever
- * removed it go together. Unless `isExact`, it returns the stored spellings that differ only in case or spaces.
+ * removed it go together. Unless `isExact`, it returns the stored spellings that differ only in case, spaces or punctuation.
  */
 export async function findSubject(
   transaction: Transaction,
@@ -76,9 +83,14 @@ export async function findSubject(
   { columns, renamesSeen }: Subject,
   isExact: boolean,
 ): Promise<OtherSpelling[]> {
-  const wanted = columns.map(({ forms, typed, hashedVariants }) => ({
+  const bare = columns.map(({ typed, isText }) =>
+    (isText ? typed.filter(isTelling) : []).map((text) =>
+      [...foldText(text)].filter((c) => !PUNCTUATION.includes(c)).join(""),
+    ),
+  );
+  const wanted = columns.map(({ forms, typed, hashedVariants }, at) => ({
     forms: forms.map((form) => `{"form":${form}}`),
-    near: isExact ? [] : [...typed.map(foldText), ...hashedVariants.keys()],
+    near: isExact ? [] : [...typed.map(foldText), ...(bare[at] ?? []), ...hashedVariants.keys()],
   }));
   const texts = await transaction.query<{ texts: string[] }>(
     `SELECT ARRAY(SELECT coalesce('=' || archive.subject_text(f -> 'form'), '') FROM jsonb_array_elements(c) f) AS texts
@@ -89,9 +101,12 @@ export async function findSubject(
   const value = (row: string, plan: string, at: number): string => `${row} -> (${plan} ->> ${at})`;
   const isNamed = (row: string, plan: string, at: number, first: number): string =>
     `coalesce('=' || archive.subject_text(${value(row, plan, at)}), '') = ANY ($${first + 2 * at}::text[])`;
-  const isNear = (row: string, plan: string, at: number): string =>
-    `jsonb_typeof(${value(row, plan, at)}) = 'string'
-     AND ${foldedSql(`btrim(${row} ->> (${plan} ->> ${at}), E' \\t\\r\\n')`, columns[at]?.typed.join("") ?? "")} = ANY ($${3 + 2 * at}::text[])`;
+  const isNear = (row: string, plan: string, at: number): string => {
+    const folded = foldedSql(`btrim(${row} ->> (${plan} ->> ${at}), E' \\t\\r\\n')`, columns[at]?.typed.join("") ?? "");
+    const forms = bare[at]?.length ? [folded, `translate(${folded}, '${PUNCTUATION}', '')`] : [folded];
+    return `jsonb_typeof(${value(row, plan, at)}) = 'string'
+      AND (${forms.map((form) => `${form} = ANY ($${3 + 2 * at}::text[])`).join(" OR ")})`;
+  };
   const holds = (row: string, plan: string): string =>
     `(${plan} IS NOT NULL AND ${row} IS NOT NULL AND ${columns.map((_, at) => `(${isNamed(row, plan, at, 2)} OR ${isNear(row, plan, at)})`).join(" AND ")}) IS TRUE`;
   const names = columns.map(({ name }) => name);
@@ -149,15 +164,34 @@ export function unsearchedVersions(
     if (!isOpen) continue;
     if (open?.generation === batch.generation) open.last = batch.version;
     else {
-      const names = side.schema.fields.filter(
-        ({ type }) => typeof type === "string" && !CANNOT_IDENTIFY.includes(type),
-      );
+      const names = side.schema.fields.filter((field) => canIdentify(protection, field));
       const own = names.filter(({ name }) => !common.has(name));
       const instead = (own.length > 0 ? own : names).map(({ name }) => name);
       runs.push({ generation: batch.generation, version: batch.version, last: batch.version, instead });
     }
   }
   return runs;
+}
+
+/**
+ * Whether versions are held up for lacking a column that subjects were erased by, and have these columns. Those
+ * subjects' rows are gone, so no stored row can confirm what they are called by these.
+ */
+export function standsInForLostColumn(
+  protection: Protection,
+  { columns, renamesSeen }: Subject,
+  versions: BatchSide[],
+): boolean {
+  const named = { columns: columns.map(({ name }) => name), renamesSeen };
+  return versions.some((at) => {
+    try {
+      protection.subjectsIn(at.schema, at);
+      return false;
+    } catch (error) {
+      if (!(error instanceof AuditError)) throw error;
+      return protection.placesOf(named, at.schema, at) !== null;
+    }
+  });
 }
 
 /** The updates that made a row the subject's, or someone else's. Their other side stays. */

@@ -14,6 +14,8 @@ export interface MaskState {
   clear: string[];
   /** Columns that were stored in clear, and later gave way to a masked one. */
   exchanged: string[];
+  /** The other masked columns whose values may be in user metadata that release 0.1.0 stored. */
+  unscrubbed: string[];
 }
 
 interface Stored extends Pick<MaskState, "mask" | "held"> {
@@ -25,6 +27,8 @@ interface Stored extends Pick<MaskState, "mask" | "held"> {
   source_schemas: SchemaAt[];
   erased_columns: string[];
   stored_schemas: Schema[];
+  has_unscrubbed_metadata: boolean;
+  scrubbed_columns: string[];
 }
 
 /**
@@ -51,7 +55,9 @@ export async function maskStates(
 async function stateOf(database: Queryable, table: Stored, mostChanges: number | null): Promise<MaskState> {
   const lineage = new ColumnLineage(table.renames, table.source_schemas, table.schema);
   const masks = new Masks(table.mask, lineage.renames, table.lifted);
-  const erased = new Masks(Object.fromEntries(table.erased_columns.map((path) => [path, "redact"])), lineage.renames);
+  const asMasks = (paths: string[]): Masks =>
+    new Masks(Object.fromEntries(paths.map((path) => [path, "redact"])), lineage.renames);
+  const erased = asMasks(table.erased_columns);
   const leaves = table.stored_schemas.flatMap((schema) => leafColumns(schema));
   const plain = leaves
     .filter(({ path, type }) => hasPlainValues(type) && !erased.conceals(path))
@@ -64,11 +70,17 @@ async function stateOf(database: Queryable, table: Stored, mostChanges: number |
     const byColumn = new Map(paths.map((path) => [lineage.aliases(path.join(".")).sort()[0], path.join(".")]));
     return [...byColumn.values()];
   };
+  const clear = distinct([...plain.filter((path) => masks.conceals(path)).map(outermost), ...keys]);
+  const settled = asMasks([...table.scrubbed_columns, ...clear]);
+  const unscrubbed = (table.has_unscrubbed_metadata ? [...table.stored_schemas, table.schema] : [])
+    .flatMap((schema) => leafColumns(schema))
+    .flatMap(({ path }) => (masks.conceals(path) && !settled.conceals(path) ? [outermost(path)] : []));
   return {
     table: table.table_name,
     mask: table.mask,
     held: table.held,
-    clear: distinct([...plain.filter((path) => masks.conceals(path)).map(outermost), ...keys]),
+    clear,
+    unscrubbed: distinct(unscrubbed),
     exchanged: distinct(plain.filter((path) => suspects.has(path.join(".").toLowerCase()))),
   };
 }

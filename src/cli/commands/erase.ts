@@ -8,7 +8,7 @@ import { AuditError } from "../../model/errors.js";
 import { describeErasure, describeLeft, describeSpellings } from "../../report/erasure.js";
 import { plain } from "../../report/terminal.js";
 import { type Invocation, interruptible } from "../dispatch.js";
-import { columnTarget, subjectTarget } from "../erasure-target.js";
+import { columnTarget, maskHasher, subjectTarget } from "../erasure-target.js";
 import { EXIT } from "../exit-codes.js";
 import { withDatabase } from "../open-archive.js";
 import { ownedTable, reasonOf } from "../owner.js";
@@ -17,6 +17,7 @@ interface EraseInvocation extends Invocation<[name: string]> {
   key?: string[];
   column?: string[];
   exact?: boolean;
+  withoutMaskKey?: boolean;
   reason?: string;
   yes?: boolean;
 }
@@ -81,21 +82,22 @@ async function eraseUnderEachName(
   invocation: EraseInvocation,
   reason: string,
 ): Promise<Outcome[]> {
-  const { key, column: [column = ""] = [], yes: apply = false, exact: isExact } = invocation;
+  const { key, column: [column = ""] = [], yes: apply = false, exact: isExact, withoutMaskKey } = invocation;
+  const { maskKey } = readEnvironment(process.env);
   const named = await ownedTable(transaction, invocation.args[0], "erase");
   const tables = await withTwins(transaction, named);
   for (const table of apply ? tables.toSorted((a, b) => a.id - b.id) : []) await lockForErasure(transaction, table);
   const outcomes: Outcome[] = [];
   for (const table of tables) {
     const target = await (
-      key
-        ? subjectTarget(transaction, table, key, readEnvironment(process.env).maskKey)
-        : columnTarget(transaction, table, column)
+      key ? subjectTarget(transaction, table, key, maskKey) : columnTarget(transaction, table, column)
     ).catch((error: unknown) => {
       if (table === named || !(error instanceof AuditError) || error.kind !== "usage") throw error;
       outcomes.push({ table, error: error.message });
     });
-    if (target) outcomes.push({ table, summary: await erase(transaction, table, target, { reason, apply, isExact }) });
+    if (!target) continue;
+    const options = { reason, apply, isExact, withoutMaskKey, hash: await maskHasher(transaction, table, maskKey) };
+    outcomes.push({ table, summary: await erase(transaction, table, target, options) });
   }
 
   const found = outcomes.flatMap((outcome) => ("summary" in outcome ? outcome : []));
@@ -106,8 +108,14 @@ async function eraseUnderEachName(
       spellings,
     );
   }
+  if (apply && !withoutMaskKey && found.some(({ summary }) => summary.left.lacksMaskKey)) {
+    throw new Refusal(
+      `Nothing was erased, since hashed values can't be looked for in commits and reasons. Set DELTA_AUDIT_MASK_KEY to the key that ${named.name} was archived with. If that is lost, add --without-mask-key.`,
+      [],
+    );
+  }
   // A mistyped key would otherwise be on the record as an erasure, with the subject still there.
-  if (found.some(({ summary }) => !takesNothing(summary) || summary.isRepeated)) return outcomes;
+  if (found.some(({ summary }) => !takesNothing(summary) || summary.isRepeated || summary.isAwaited)) return outcomes;
   throw new Refusal(
     key
       ? `No archived row or commit of ${named.name} has that key, so nothing was erased. Look for it with "delta-audit find", or sync first.`

@@ -36,5 +36,18 @@ SELECT
             OR b.before_schema = s.id AND b.deleted + b.updated > 0)
         -- Fence: the first such batch settles it, where a hashed join would read them all.
         OFFSET 0)
-  ) AS stored_schemas
-FROM archive.visible_tables t;
+  ) AS stored_schemas,
+  -- Release 0.1.0 left masked values in user metadata. Its entries are those before the first `table` entry.
+  EXISTS (
+    SELECT FROM archive.ledger l
+    JOIN archive.commits c USING (table_id, generation, version)
+    WHERE l.table_id = t.id AND l.position < upgrade.position AND l.kind IN ('capture', 'gap')
+      AND c.user_metadata NOT IN ('', '[redacted]', '[erased]')
+  ) AS has_unscrubbed_metadata,
+  ARRAY(
+    SELECT detail ->> 'column'
+    FROM archive.ledger
+    WHERE table_id = t.id AND position > upgrade.position AND kind = 'erasure' AND detail ? 'column'
+  ) AS scrubbed_columns
+FROM archive.visible_tables t,
+  LATERAL (SELECT min(position) AS position FROM archive.ledger WHERE table_id = t.id AND kind = 'table') upgrade;
