@@ -69,7 +69,7 @@ export class ValueMatcher {
   }
 }
 
-/** `KnownValues` would skip the digits after a `#`, as a column's id. */
+/** `KnownValues` would skip a short number after a `#`, as a column's id. */
 function asWords(text: string): string {
   return foldText(text).replaceAll("#", " ");
 }
