@@ -25,14 +25,6 @@ export function isDigest(text: string): boolean {
   return DIGEST.test(text);
 }
 
-/** A hash hides its value's case, so the usual ones are tried. */
-export function otherSpellings(text: string): string[] {
-  const lower = text.trim().toLowerCase();
-  const titled = lower.replace(/(?<![\p{L}\p{N}])\p{L}/gu, (letter) => letter.toUpperCase());
-  const capitalized = lower.replace(/^\p{L}/u, (letter) => letter.toUpperCase());
-  return [...new Set([text.trim(), lower, lower.toUpperCase(), titled, capitalized])].filter((other) => other !== text);
-}
-
 /** Each of `typed` is `column=value`, several of those with commas between, or a JSON object. */
 export async function resolveRowKey(
   database: Queryable,

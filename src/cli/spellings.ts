@@ -1,14 +1,13 @@
 // The forms in which the archive may hold a value that a person typed.
 import { AuditError } from "../model/errors.js";
 import { canonicalNumber } from "../model/json-text.js";
-import { hashedText, otherSpellings } from "./row-key.js";
+import { keySpellings, usualCases } from "../model/spellings.js";
+import { hashedText } from "./row-key.js";
 
 const TIME_TYPES = ["timestamp", "timestamp_ntz", "interval year to month", "interval day to second"];
 const NUMBER = /^[+-]?(?=\.?\d)\d*(\.\d*)?(e[+-]?\d{1,3})?$/i;
-/** A hashed CHAR(n) is looked for with its padding up to this length. */
-const LONGEST_CHAR = 64;
 /** These bound the spellings that are hashed, to a few thousand. */
-const [MOST_WORDS, MOST_DIGITS, MOST_SEPARATORS] = [6, 19, 3];
+const [MOST_DIGITS, MOST_SEPARATORS] = [19, 3];
 
 /** What it can mean in a numeric column: `012-34-5678` is 12345678, and `1.234,50` is 123450 or 1234.5. */
 export function numbersOf(typed: string): string[] {
@@ -38,15 +37,11 @@ export function timesOf(typed: string): string[] {
 /** A hash matches one exact text, so each likely one has to be tried. */
 export function textsToHash(typed: string): string[] {
   const bare = typed.replace(/[^\p{L}\p{M}\p{N}]/gu, "");
-  const usual = [typed, typed.normalize("NFC"), typed.normalize("NFD"), bare].flatMap((text) => [
-    text,
-    ...otherSpellings(text),
-  ]);
-  const texts = [...new Set([...usual, ...casesOf(typed.trim()), ...groupingsOf(bare), ...numbersOf(typed)])];
+  const texts = [typed, ...usualCases(typed.trim()), ...usualCases(bare), ...groupingsOf(bare), ...numbersOf(typed)];
   return [
     ...new Set([
       ...texts,
-      ...[...new Set(usual)].flatMap(paddingsOf),
+      ...keySpellings(typed),
       // As a variant's string, and as a binary.
       ...texts.flatMap((text) => [JSON.stringify(text), Buffer.from(text).toString("base64")]),
       ...(/^([0-9a-f]{2})+$/i.test(bare) ? [Buffer.from(bare, "hex").toString("base64")] : []),
@@ -62,19 +57,6 @@ function realsOf(number: string): string[] {
   return texts.filter((text) => !/^-?\d+$/.test(text));
 }
 
-/** Each word in lower, upper and title case, whatever the case of the others. */
-function casesOf(text: string): string[] {
-  const parts = text.toLowerCase().split(/(\p{L}[\p{L}\p{M}]*)/u);
-  if (parts.length > 2 * MOST_WORDS + 1) return [];
-  return parts.reduce(
-    (starts, part) => {
-      const cases = new Set([part, part.toUpperCase(), part.replace(/^\p{L}/u, (letter) => letter.toUpperCase())]);
-      return starts.flatMap((start) => [...cases].map((word) => start + word));
-    },
-    [""],
-  );
-}
-
 /** Digits in groups, with one kind of separator between them. */
 function groupingsOf(digits: string): string[] {
   if (!/^\d+$/.test(digits) || digits.length > MOST_DIGITS) return [];
@@ -88,9 +70,4 @@ function groupingsOf(digits: string): string[] {
   return ["-", " ", "."]
     .flatMap((mark) => grouped(digits, mark, MOST_SEPARATORS))
     .filter((text) => !/^\d+\.\d+$/.test(text));
-}
-
-function paddingsOf(text: string): string[] {
-  const room = Math.max(0, LONGEST_CHAR - Array.from(text).length);
-  return Array.from({ length: room }, (_, more) => text + " ".repeat(more + 1));
 }

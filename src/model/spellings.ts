@@ -5,6 +5,8 @@ import { essenceOf, isTelling } from "./known-values.js";
 const MOST_LETTERS = 12;
 const MOST_WORDS = 6;
 const PADDINGS = [" ", "  ", "\t", "\n", "\r\n", "\u00a0"];
+/** A CHAR(n) is looked for with its padding up to this length, since not every source tells that type. */
+const LONGEST_CHAR = 64;
 /** How identity, phone and card numbers are usually grouped. */
 const DIGIT_GROUPS = [
   /^(\d{3})(\d{2})(\d{4})$/,
@@ -34,7 +36,9 @@ export function keySpellings(typed: string): string[] {
   const padded = usual.flatMap((form) => PADDINGS.flatMap((pad) => [pad + form, form + pad, pad + form + pad]));
   const anyCase =
     letters.length <= MOST_LETTERS ? combinations(letters.map((part) => [part.toLowerCase(), part.toUpperCase()])) : [];
-  return [...new Set([...usual, ...padded, ...anyCase])].filter((other) => other !== typed);
+  return [...new Set([...usual, ...padded, ...usualSpellings(text).flatMap(charPaddings), ...anyCase])].filter(
+    (other) => other !== typed,
+  );
 }
 
 /** The numbers and times of a text, which a row spells in its own way: `98,765.40` is 98765.4 there. */
@@ -77,7 +81,7 @@ function usualSpellings(text: string): string[] {
   return [...new Set([...cases, bare, bare.toUpperCase(), ...joined])];
 }
 
-function usualCases(text: string): string[] {
+export function usualCases(text: string): string[] {
   const lower = text.toLowerCase();
   const upper = (letter: string): string => letter.toUpperCase();
   const titled = lower.replace(/(?<![\p{L}\p{N}])\p{L}/gu, upper);
@@ -86,4 +90,9 @@ function usualCases(text: string): string[] {
 
 function combinations(choices: string[][]): string[] {
   return choices.reduce((all, parts) => all.flatMap((start) => parts.map((part) => start + part)), [""]);
+}
+
+function charPaddings(text: string): string[] {
+  const room = Math.max(0, LONGEST_CHAR - Array.from(text).length);
+  return Array.from({ length: room }, (_, more) => text + " ".repeat(more + 1));
 }

@@ -28,6 +28,7 @@ import {
   type Subject,
   type Unsearched,
   unsearchedVersions,
+  withPadding,
 } from "./subject-rows.js";
 
 const COMMITS_AT_ONCE = 500;
@@ -111,6 +112,13 @@ export async function erase(
   const predicates = new Predicates(schemas);
   const subject = "subject" in target ? target.subject : null;
   const otherSpellings = subject ? await findSubject(transaction, protection, batches, subject, isExact) : [];
+  // A warehouse may call a CHAR(n) a string. A key that is stored only with spaces after it is taken for one.
+  const padded = subject && table.description.source === "warehouse" && withPadding(subject, otherSpellings);
+  if (padded) {
+    await findSubject(transaction, protection, batches, subject, true);
+    const isOnlyPadded = (await erasedChanges(transaction)).length === 0;
+    if (isOnlyPadded) return erase(transaction, table, { subject: padded }, { reason, apply, hash, withoutMaskKey });
+  }
   if ("column" in target) await findColumn(transaction, protection, batches, target.column, hash !== null);
   const search = { predicates, reason, hash };
   const scrubbing = await ("subject" in target

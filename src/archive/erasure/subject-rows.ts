@@ -137,6 +137,22 @@ export async function findSubject(
   return others;
 }
 
+/** The subject with these spellings too, if each is its column's only one and only adds spaces at the end. */
+export function withPadding(subject: Subject, others: OtherSpelling[]): Subject | null {
+  const isPadding = ({ column, value }: OtherSpelling): boolean =>
+    others.filter((other) => other.column === column).length === 1 &&
+    subject.columns.some(({ name, typed }) => name === column && typed.includes(value.replace(/ +$/, "")));
+  if (others.length === 0 || !others.every(isPadding)) return null;
+  const columns = subject.columns.map((column) => {
+    const value = others.find((other) => other.column === column.name)?.value;
+    if (value === undefined) return column;
+    const hashes = [...column.hashedVariants].flatMap(([hash, spelling]) => (spelling === value ? hash : []));
+    const stored = [...hashes, ...(column.isText ? [value] : [])];
+    return { ...column, forms: [...column.forms, ...stored.map((form) => JSON.stringify(form))] };
+  });
+  return { ...subject, columns };
+}
+
 /** Versions with rows that neither these columns nor an earlier erasure of the same values could search. */
 export function unsearchedVersions(
   protection: Protection,
