@@ -43,6 +43,8 @@ export type Route = "quickly" | "by commits";
 
 /** Going further than this, it is worth a listing to look for a checkpoint. */
 const NEAR = 100;
+/** Up to here, reading a log from its start costs about what a checkpoint does, and trusts none. */
+const YOUNG = 40;
 const REMEMBERED_FILES = 20_000;
 
 /**
@@ -107,7 +109,8 @@ export class LogReplay {
   private async moveTo(log: DeltaLog, version: number, route: Route, workspace: Workspace): Promise<void> {
     if (version < this.version || (route === "by commits" && this.checkpointRoute === "quickly")) this.reset();
     const advance = (): Promise<boolean | null> => this.advance(log, version).catch(nullIfCorrupt);
-    if ((route === "by commits" || version - this.version <= NEAR) && (await advance())) return;
+    const isNear = version - this.version <= (this.version < 0 ? YOUNG : NEAR);
+    if ((route === "by commits" || isNear) && (await advance())) return;
 
     const { commits, checkpoints } = await log.listAll();
     let unbrokenFrom = version + 1;
