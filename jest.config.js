@@ -1,8 +1,11 @@
-// `npm test`: everything that needs only Node. The archive is PGlite and the source is local storage.
+/** These would take `npm test` past five minutes, so they run with the system tests, on a server. */
+export const LONG_SUITES = ["balance", "column-types", "moved-values", "never-stored", "polling"];
+
+// `npm test`: what needs only Node. The archive is PGlite and the source is local storage.
 export default {
   roots: ["<rootDir>/test"],
   testMatch: ["**/*.test.ts"],
-  testPathIgnorePatterns: ["<rootDir>/test/system/"],
+  testPathIgnorePatterns: ["<rootDir>/test/system/", `(capture|privacy)/(${LONG_SUITES.join("|")})\\.test`],
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2023", parser: { syntax: "typescript" } } }] },
   moduleNameMapper: { "^(\\.{1,2}/.*)\\.js$": "$1" },
