@@ -5,10 +5,12 @@ import { startPostgres } from "../test/support/servers.js";
 import { backlog } from "./scenarios/backlog.js";
 import { insert, insertByText, merge } from "./scenarios/bulk.js";
 import { optimize, peakMemory, wideUpdate } from "./scenarios/footprint.js";
+import { growth } from "./scenarios/growth.js";
 import { caveats, largeArchive, rebuild, startUp } from "./scenarios/questions.js";
 import { notification, rules } from "./scenarios/rules.js";
 import { companyDay, secondWorker } from "./scenarios/service.js";
 import { smallUpdate } from "./scenarios/small-update.js";
+import { upgrade } from "./scenarios/upgrade.js";
 import { warehouseUpdate } from "./scenarios/warehouse.js";
 import type { Bench } from "./support/archive.js";
 
@@ -24,6 +26,8 @@ const SCENARIOS: Record<string, (bench: Bench) => Promise<void>> = {
   "wide-update": wideUpdate,
   "second-worker": secondWorker,
   "company-day": companyDay,
+  upgrade,
+  growth,
   rebuild,
   "large-archive": largeArchive,
   caveats,

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import polars as pl
-from deltalake import DeltaTable, write_deltalake
+from deltalake import DeltaTable, Field, write_deltalake
 
 FILE_ROWS = 100_000
 FEED = {"delta.enableChangeDataFeed": "true"}
@@ -103,6 +103,35 @@ def refill(folder, rows, _):
     DeltaTable(folder).delete()
     changed = pl.from_arrow(orders(0, rows)).with_columns(pl.col("quantity") + (pl.col("id") % (rows // 10) == 0))
     write_deltalake(folder, changed.to_arrow(), mode="append")
+
+
+def three_rows(folder, rows, _):
+    write_deltalake(folder, orders(0, rows))
+    add_one(folder, "id < 3")
+
+
+def churn(folder, commits, _):
+    """Each commit changes every one of 2,000 rows."""
+    rows = pl.from_arrow(orders(0, 2000))
+    write_deltalake(folder, rows.to_arrow())
+    table = DeltaTable(folder)
+    for commit in range(1, commits):
+        write_deltalake(table, rows.with_columns(pl.col("quantity") + commit).to_arrow(), mode="overwrite")
+
+
+def with_added_columns(folder, rows, columns):
+    write_deltalake(folder, orders(0, rows))
+    table = DeltaTable(folder)
+    for column in range(columns):
+        table.alter.add_columns(Field(f"added_{column}", "string"))
+
+
+def ten_columns(folder, rows, _):
+    with_added_columns(folder, rows, 10)
+
+
+def added_columns(folder, columns, _):
+    with_added_columns(folder, 1001, columns)
 
 
 def optimize(folder, rows, _):

@@ -20,7 +20,7 @@ export async function backlog(bench: Bench) {
   );
   const bare = await repeat(bench.runs, () => withArchive(bench, ({ url }) => bareTransactions(url, commits)));
   times({ "delta-audit": ours, "bare transactions": bare });
-  ratio("share of the bare rate", bare, ours, { atLeast: 0.25 });
+  ratio("share of the bare rate", bare, ours, { atLeast: 0.27 });
 
   const half = await repeat(bench.runs, () =>
     withArchive(bench, (archive) => syncProcess(archive, { path, start: COMMITS / 2 })),

@@ -1,5 +1,5 @@
 // Large commits, against the change feed and against bare COPY.
-import { createReadStream } from "node:fs";
+import { createReadStream, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { DuckDBInstance } from "@duckdb/node-api";
@@ -19,12 +19,17 @@ export async function insert(bench: Bench, key = "id") {
     "delta-audit": () => sync(bench, plain, key),
     ...feeds(bench, withFeed, key),
   });
-  againstFeeds(runs);
+  const isByText = key !== "id";
+  againstFeeds(runs, isByText ? 1.2 : 1.5);
   const ours = runs["delta-audit"];
-  ratio("share of the floor's rate", runs["bare COPY"], ours, { atLeast: 0.7 });
+  ratio("times the rate of bare COPY", runs["bare COPY"], ours, { atLeast: isByText ? 1 : 1.5 });
   memory("peak memory", ours);
   const bytes = ours[0]!.bytes / rows;
-  target("disk for a change, with indexes", `${Math.round(bytes)} B`, "at most 450 B", bytes <= 450);
+  const files = readdirSync(plain.path).filter((name) => name.endsWith(".parquet"));
+  const parquet = files.reduce((sum, name) => sum + statSync(join(plain.path, name)).size, 0) / rows;
+  const most = isByText ? 130 : 100;
+  const measured = `${Math.round(bytes)} B, where the source's Parquet takes ${Math.round(parquet)} B`;
+  target("disk for a change, with indexes", measured, `at most ${most} B`, bytes <= most);
 }
 
 /** Keys that come in no order, as UUIDs do, cost everyone's index more. */
@@ -32,7 +37,7 @@ export const insertByText = (bench: Bench) => insert(bench, "note");
 
 export async function merge(bench: Bench) {
   const [plain, withFeed] = [await table("merge", 1_000_000), await table("merge", 1_000_000, true)];
-  againstFeeds(await inTurn(bench.runs, { "delta-audit": () => sync(bench, plain), ...feeds(bench, withFeed) }));
+  againstFeeds(await inTurn(bench.runs, { "delta-audit": () => sync(bench, plain), ...feeds(bench, withFeed) }), 1.5);
 }
 
 function sync(bench: Bench, { path }: Table, key = "id") {
@@ -48,10 +53,10 @@ function feeds(bench: Bench, withFeed: Table, key = "id") {
   return Object.fromEntries(Object.entries(FEEDS).map(([label, name]) => [label, () => run(name)]));
 }
 
-function againstFeeds(runs: Record<string, Run[]>) {
+function againstFeeds(runs: Record<string, Run[]>, atLeast: number) {
   times(runs);
   for (const name of Object.keys(FEEDS)) {
-    ratio(`times faster than ${name}`, runs[name]!, runs["delta-audit"]!, { atLeast: 1 });
+    ratio(`times faster than ${name}`, runs[name]!, runs["delta-audit"]!, { atLeast });
   }
 }
 

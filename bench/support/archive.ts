@@ -25,8 +25,8 @@ const PRINT_PEAK = `data:text/javascript,process.on("exit",()=>process.getBuilti
 
 let databases = 0;
 
-/** A new, migrated archive that is dropped afterwards. */
-export async function withArchive<T>({ serverUrl }: Bench, work: (archive: Archive) => Promise<T>) {
+/** A new archive that is dropped afterwards. One for another build is left for that to migrate. */
+export async function withArchive<T>({ serverUrl }: Bench, work: (archive: Archive) => Promise<T>, bin = BIN) {
   const open = (url: string) => openDatabase({ url, dataDir: "", create: false });
   const name = `bench_${process.pid}_${databases++}`;
   const url = Object.assign(new URL(serverUrl), { pathname: name }).href;
@@ -35,7 +35,7 @@ export async function withArchive<T>({ serverUrl }: Bench, work: (archive: Archi
   await server.query(`CREATE DATABASE ${name}`);
   const database = await open(url);
   try {
-    await migrate(database);
+    await (bin === BIN ? migrate(database) : commandProcess({ url }, ["migrate"], bin));
     await server.query("CHECKPOINT");
     return await work({ url, database, folder });
   } finally {
@@ -61,10 +61,10 @@ export async function commandProcess(
 }
 
 /** The whole `delta-audit sync` process, for one config entry. `rest` is the rest of the config. */
-export function syncProcess(archive: Archive, entry: object, rest: object = {}): Promise<Run> {
+export function syncProcess(archive: Archive, entry: object, rest: object = {}, bin = BIN): Promise<Run> {
   const config = join(archive.folder, "config.json");
   writeFileSync(config, JSON.stringify({ tables: [{ name: "t", key: ["id"], snapshot: "never", ...entry }], ...rest }));
-  return commandProcess(archive, ["sync", "--config", config]);
+  return commandProcess(archive, ["sync", "--config", config], bin);
 }
 
 export async function foundIn({ database }: Archive, name = "t"): Promise<Found> {
@@ -75,8 +75,7 @@ export async function foundIn({ database }: Archive, name = "t"): Promise<Found>
 }
 
 /** Everything that the archive's changes take on disk: rows, TOAST and indexes. */
-export async function changeBytes({ database }: Archive) {
-  const sql =
-    "SELECT coalesce(sum(pg_total_relation_size(relid)), 0)::bigint AS bytes FROM pg_partition_tree('archive.changes')";
+export async function changeBytes({ database }: Pick<Archive, "database">, table = "archive.blocks") {
+  const sql = `SELECT coalesce(sum(pg_total_relation_size(relid)), 0)::bigint AS bytes FROM pg_partition_tree('${table}')`;
   return (await database.query<{ bytes: number }>(sql))[0]!.bytes;
 }

@@ -1,5 +1,6 @@
 // A large archive, made inside Postgres in its own tables, with no ledger entries for its changes.
 import type { Database } from "../../src/archive/database/database.js";
+import { insertBlocks } from "./blocks.js";
 
 const COLUMNS = { id: "long", name: "string", city: "string", quantity: "integer", price: "decimal(9,2)" };
 const SCHEMA = { type: "struct", fields: Object.entries(COLUMNS).map(([name, type]) => ({ name, type })) };
@@ -26,8 +27,7 @@ export async function generate(database: Database, { tables, commits, changes, m
     SELECT 't' || n, 'generated', 'storage', '${JSON.stringify(SETTINGS)}', '{"schema": ${JSON.stringify(SCHEMA)}}', '{id}', now(), ${commits - 1}
     FROM generate_series(1, ${tables}) n;
     INSERT INTO archive.generations SELECT id, 1, 0, 0 FROM archive.tables;
-    SELECT archive.schema_id('${JSON.stringify(SCHEMA)}'), archive.open_period()`);
-  // The guards slow down with each batch that one transaction has open.
+    SELECT archive.schema_id('${JSON.stringify(SCHEMA)}'), archive.open_partition(1)`);
   const parts = Math.ceil(commits / AT_ONCE);
   for (let part = 0; part < tables * parts; part++) {
     const [table, first] = [1 + Math.floor(part / parts), AT_ONCE * (part % parts)];
@@ -38,19 +38,15 @@ export async function generate(database: Database, { tables, commits, changes, m
       INSERT INTO archive.commits (id, version, table_id, generation, committed_at, user_name, operation, status, settled_at)
       SELECT id, v, ${table}, 1, now() - (${commits} - v) * interval '1 minute',
         CASE WHEN is_manual THEN 'ann@example.com' ELSE 'svc-dbt' END, 'MERGE', 'captured', now() FROM ${versions};
-      SELECT archive.open_batches(array_agg(id), archive.open_period()) FROM ${versions};
-      INSERT INTO archive.changes (table_id, key_number, batch_id, seq, period, op, paired_by, partial, salt, key, before,
-        after, changed_columns)
-      SELECT ${table}, key, id, seq, (SELECT archive.open_period()), CASE WHEN v < 10 THEN 'i' ELSE 'u' END::"char",
-        CASE WHEN v >= 10 THEN 'k' END::"char", v >= 10, (SELECT gen_random_uuid()), jsonb_build_object('id', key),
-        CASE WHEN v >= 10 THEN jsonb_build_object('quantity', v - 10) END,
-        jsonb_build_object('id', key, 'name', 'Customer ' || key, 'city', 'City ' || key % 500, 'quantity', v, 'price', 19.99),
-        CASE WHEN v >= 10 THEN '["quantity"]' END
-      FROM ${versions}, generate_series(1, rows) seq, LATERAL (SELECT v % 10 * ${changes} + seq) k(key);
+      ${insertBlocks(
+        table,
+        `SELECT id AS batch_id, seq, v % 10 * ${changes} + seq AS id, v AS quantity, v >= 10 AS is_update
+         FROM ${versions}, generate_series(1, rows) seq`,
+      )};
       INSERT INTO archive.batches (id, commit_id, rows, seq_offset, inserted, updated, deleted, before_schema, after_schema,
         period, is_baseline, is_complete, method, key_columns)
       SELECT id, id, rows, 0, CASE WHEN v < 10 THEN rows ELSE 0 END, CASE WHEN v < 10 THEN 0 ELSE rows END, 0, 1, 1,
-        archive.open_period(), false, true, 'files', '{id}' FROM ${versions}`);
+        (SELECT archive.open_partition(1)), false, true, 'files', '{id}' FROM ${versions}`);
   }
   await run("ANALYZE");
 }

@@ -46,8 +46,8 @@ export async function* replayedRows(
   const { id, generation } = table;
   const query = sql`SELECT CASE WHEN copies * ${sign} > 0 THEN value END
     FROM archive.tables t, archive.replay_start(t, ${generation}, ${version}) start,
-      archive.carry_plans(${id}, ${generation}, start.baseline_version, ${version}) carried,
-      archive.replayed(${id}, ${generation}, start.baseline_version, ${version}, carried.versions, carried.plans),
+      archive.carry_runs(${id}, ${generation}, start.baseline_version, ${version}) runs,
+      archive.replayed(${id}, ${generation}, start.baseline_version, true, ${version}, runs),
       generate_series(1, abs(copies))
     WHERE t.id = ${id}`;
   for await (const { rows } of pagesOf(transaction, query)) {

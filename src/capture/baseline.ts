@@ -13,6 +13,7 @@ import { AuditError, toAuditError, UncapturableError } from "../model/errors.js"
 import { wantsBaselines } from "../model/settings.js";
 import { encodeSnapshot } from "../rows/changes.js";
 import { type CaptureContext, withTimeout } from "./context.js";
+import { takeReplayedBaselines } from "./replayed-baselines.js";
 import { decideRetry } from "./retry-policy.js";
 import { encodeStaged, withStaging } from "./staging.js";
 import { TableRules } from "./table-rules.js";
@@ -45,6 +46,7 @@ export async function takeBaselines(
       );
       if (taken) outcome.taken.push(taken);
     }
+    if (outcome.taken.length > 0) await takeReplayedBaselines(context, table, signal);
   } catch (thrown) {
     const error = toAuditError(thrown);
     // `skip` is for versions, and does nothing for a baseline.
@@ -155,7 +157,7 @@ async function storeSnapshot(
     const snapshot = await source.snapshot(table.settings, commit, workspace);
     const rules = loaded.forSchemas({ version: commit.version, schema: snapshot.rows.schema });
     const rows = rules.mask(snapshot.rows, commit.version);
-    const partition = await openPartition(database);
+    const partition = await openPartition(database, table);
     const options = {
       batches: [{ id: await newBatchId(database), version: commit.version }],
       key: rules.keyIn(rows.schema, commit.version),

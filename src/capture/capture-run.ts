@@ -52,7 +52,7 @@ function attempt(
   signal: AbortSignal,
 ): Promise<Batch[] | null> {
   return withStaging(context, signal, async (workspace) => {
-    const partition = await openPartition(context.database);
+    const partition = await openPartition(context.database, table);
     const rules = await TableRules.loadWithTags(context, table, signal);
     const changes =
       table.settings.capture === "commits"

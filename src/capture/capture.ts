@@ -9,6 +9,7 @@ import type { Batch } from "../model/changes.js";
 import { type AuditError, LossError, toAuditError } from "../model/errors.js";
 import { captureRun } from "./capture-run.js";
 import { type CaptureContext, withTimeout } from "./context.js";
+import { mayLengthenReplay, takeReplayedBaselines } from "./replayed-baselines.js";
 import { CAPTURE_ALONE_AFTER_ATTEMPTS, decideRetry, type RetryDecision } from "./retry-policy.js";
 
 /** The most versions that share one diff and one transaction. */
@@ -67,6 +68,7 @@ export async function capture(
     onProgress(done);
     if (mustYield()) break;
   }
+  if (mayLengthenReplay(outcome.captured)) await takeReplayedBaselines(context, table, signal, mustYield);
   return outcome;
 }
 

@@ -1,9 +1,9 @@
 // Enrolling a table: storing its settings in the archive, once they have been vetted.
 import { isDeepStrictEqual } from "node:util";
-import { recordCoverage } from "../archive/recording/coverage.js";
+import { recordCoverage, recordForgotten } from "../archive/recording/coverage.js";
 import { saveTable, withHeldMasks } from "../archive/recording/enrolment.js";
 import { type ArchivedTable, findTable } from "../archive/recording/tables.js";
-import { needsAPerson, toAuditError } from "../model/errors.js";
+import { ForgottenError, needsAPerson, toAuditError } from "../model/errors.js";
 import { withOwnRules } from "../model/rules.js";
 import { locationKey, type TableSettings } from "../model/settings.js";
 import { type CaptureContext, withTimeout } from "./context.js";
@@ -27,6 +27,7 @@ export async function enrol(
   const { database } = context;
   const known = await findTable(database, settings.name);
   try {
+    if (known?.isForgotten) throw new ForgottenError(known.name);
     if (
       known?.twinOf &&
       isDeepStrictEqual(known.settings, JSON.parse(JSON.stringify(withHeldMasks(settings, [known]))))
@@ -48,6 +49,10 @@ export async function enrol(
     );
   } catch (thrown) {
     const error = toAuditError(thrown);
+    if (error instanceof ForgottenError) {
+      await recordForgotten(database, known?.settings ?? settings);
+      throw error;
+    }
     // A path that does not exist is probably a typing error in `sync`, and would be listed as refused for ever. The
     // service does record one, in `pollTable`, because it ends that record when the path leaves the config.
     if (!known && needsAPerson(error.kind) && error.kind !== "not_found")
@@ -56,7 +61,7 @@ export async function enrol(
   }
 }
 
-/** Warnings for a new location or key, or a lost rule, since a typing error there changes what is archived from now on. */
+/** Warnings for a new location, key or retention, or a lost rule, since a typing error there changes what is archived from now on. */
 function changesOf(old: TableSettings, settings: TableSettings): string[] {
   const changes: string[] = [];
   if (locationKey(old) !== locationKey(settings)) {
@@ -66,5 +71,7 @@ function changesOf(old: TableSettings, settings: TableSettings): string[] {
   if (was !== is) changes.push(`Its key changes from (${was}) to (${is}), for the versions still to be captured.`);
   const gone = old.rules?.filter(({ name }) => !settings.rules?.some((rule) => rule.name === name)) ?? [];
   if (gone.length > 0) changes.push(`These rules no longer apply to it: ${gone.map(({ name }) => name).join(", ")}.`);
+  if (old.retain !== settings.retain)
+    changes.push(`Its changes are now kept for ${settings.retain ?? "ever"}, and no longer for ${old.retain ?? "ever"}.`);
   return changes;
 }

@@ -7,7 +7,7 @@ import { fillUnreadCommits, recordHistory } from "../archive/recording/history.j
 import { recordPoll, saveDescription } from "../archive/recording/polls.js";
 import { type ArchivedTable, tableById } from "../archive/recording/tables.js";
 import type { RecordedGap } from "../model/outcomes.js";
-import { AuditError, toAuditError } from "../model/errors.js";
+import { AuditError, ForgottenError, toAuditError } from "../model/errors.js";
 import { firstPage, type KnownCommit, renameOf } from "../model/history.js";
 import { usesTags } from "../model/tags.js";
 import { heldBack } from "./commit-text.js";
@@ -30,6 +30,7 @@ export interface PollOutcome {
 /** Stores the table's new commits as pending, with who and when. Two polls at once store each commit once. */
 export async function poll(context: CaptureContext, table: ArchivedTable, signal: AbortSignal): Promise<PollOutcome> {
   const outcome: PollOutcome = { table, found: 0, gaps: [], error: null };
+  if (table.isForgotten) return { ...outcome, error: new ForgottenError(table.name) };
   try {
     while (await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => pollOnePage(context, outcome, timed)));
     await withTimeout(signal, POLL_TIMEOUT_SECONDS, (timed) => refreshStale(context, outcome, timed));

@@ -1,12 +1,13 @@
 // The work of the `retry` command: gaps and pending versions are captured now, whatever their back-off.
 import { oweBaseline } from "../archive/recording/baselines.js";
-import { commitsOf, countDropped, countPending } from "../archive/recording/commits.js";
+import { commitsOf, countDropped, countPending, firstKeptVersion } from "../archive/recording/commits.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { waiveRescue } from "../archive/service/vacuum-safety.js";
 import { AuditError, LossError } from "../model/errors.js";
 import type { VersionRange } from "../model/history.js";
 import type { SyncOutcome } from "../model/outcomes.js";
 import { wantsBaselines } from "../model/settings.js";
+import { versionRange } from "../model/words.js";
 import { takeBaselines } from "./baseline.js";
 import { capture, LONGEST_RUN } from "./capture.js";
 import type { CaptureContext } from "./context.js";
@@ -33,8 +34,13 @@ export async function recapture(
   const outcome = { ...emptyOutcome(table.name), gaps };
   let stopped = false;
   let readUpTo = -1;
+  const firstKept = await firstKeptVersion(database, table);
+  if (range && range.from < firstKept) {
+    const message = `The changes of ${versionRange(range.from, Math.min(range.to, firstKept - 1))} have expired, and are not stored again.`;
+    outcome.failures.push({ error: new AuditError("unsupported", message) });
+  }
   for (const status of ["gap", "pending"] as const) {
-    for (let from = range?.from ?? 0; !stopped;) {
+    for (let from = Math.max(firstKept, range?.from ?? 0); !stopped;) {
       const commits = await commitsOf(database, table, { status, from, to: range?.to, limit: 4 * LONGEST_RUN });
       if (commits.length === 0) break;
       // If the gap's log file has been restored, its who and when can be filled in first.

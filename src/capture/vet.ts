@@ -4,7 +4,7 @@ import { withHeldMasks } from "../archive/recording/enrolment.js";
 import type { ArchivedTable } from "../archive/recording/tables.js";
 import { archivedSchemas } from "../archive/recording/archived-schemas.js";
 import { findTwins } from "../archive/recording/twins.js";
-import { AuditError } from "../model/errors.js";
+import { AuditError, ForgottenError } from "../model/errors.js";
 import { columnPaths, Masks, type Rename } from "../model/masks.js";
 import { fieldIndex, sameName, type Schema } from "../model/schema.js";
 import type { TableSettings } from "../model/settings.js";
@@ -38,6 +38,8 @@ export async function vet(
     return (await context.sources.of(given, signal)).describe(given, signal);
   });
   const twins = await findTwins(database, given, description);
+  const forgotten = twins.find(({ isForgotten }) => isForgotten);
+  if (forgotten) throw new ForgottenError(forgotten.name);
   const settings = withHeldMasks(given, twins);
   const lineage = known && (await Protection.load(database, known, [], true)).lineage;
   const earlier = known ? [known.description.schema, ...(await archivedSchemas(database, known))] : [];

@@ -7,6 +7,7 @@ import { defineArchiving } from "./archiving.js";
 import { EXIT, exitCodeOf } from "./exit-codes.js";
 import { defineProof } from "./proof.js";
 import { defineQuestions } from "./questions.js";
+import { defineRetention } from "./retention.js";
 import { StandardStream } from "./standard-streams.js";
 import { type Dispatch, interruption, refuseRepeats } from "./dispatch.js";
 
@@ -37,6 +38,7 @@ async function main(): Promise<number> {
   defineArchiving(program, dispatch);
   defineQuestions(program, dispatch);
   defineProof(program, dispatch);
+  defineRetention(program, dispatch);
   refuseRepeats(program);
   try {
     await program.parseAsync();

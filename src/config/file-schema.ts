@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { parseDuration, parseSize } from "../model/units.js";
 import { conditions, receiver, rule } from "./rules-schema.js";
-import { count, cron, duration, list, measured, text, timeZone } from "./values.js";
+import { count, cron, duration, list, measured, retention, text, timeZone } from "./values.js";
 import { oidc, web } from "./web-schema.js";
 
 const MIB = 2 ** 20;
@@ -82,6 +82,7 @@ const perTable = {
     .optional()
     .describe("Archive a table that has a row filter or column mask, as it is shown."),
   writerTimeZone: timeZone.optional().describe("The zone of timestamp partition values that name none. Default: UTC."),
+  retain: retention.optional().describe("How long changes are kept from their commit, such as 7y, 18mo or 90d. Default: forever."),
   automation: list.optional().describe("The writers that are programs: user names or ids, in any case, with *."),
   noise: list.optional().describe("Columns in which rules and --net look past what automation does."),
   warehouse: warehouse.optional(),
@@ -135,6 +136,7 @@ export const configFile = z.strictObject({
     reconcileInterval: duration
       .optional()
       .describe("How often pending versions with no job are enqueued. Default: 5s."),
+    expiryInterval: duration.optional().describe("The least time between two expiries of one table. Default: 1d."),
     queuePrefix: z
       .string()
       .regex(/^[\w{}.-]{1,100}$/, "must be letters, digits, dots, dashes or braces")

@@ -60,6 +60,7 @@ export function tableSettings(entry: TableEntry, defaults: Defaults, folder: str
     allowPaths: (given.allowPaths ?? []).map((path) => locatePath(path, folder)),
     acceptFilters: given.acceptFilters ?? false,
     ...(given.writerTimeZone === undefined ? {} : { writerTimeZone: given.writerTimeZone }),
+    ...(given.retain === undefined || given.retain === "forever" ? {} : { retain: given.retain }),
     ...(given.automation?.length ? { automation: given.automation } : {}),
     ...(given.noise?.length ? { noise: given.noise } : {}),
     ...(defaults.rules && { rules: defaults.rules, notify: defaults.notify }),
@@ -90,6 +91,7 @@ export function serviceSettings(
       shutdownTimeoutSeconds: service?.shutdownTimeout ?? 25,
       jobLockSeconds: service?.jobLock ?? 30,
       reconcileIntervalSeconds: service?.reconcileInterval ?? 5,
+      expiryIntervalSeconds: service?.expiryInterval ?? 24 * HOUR,
       queuePrefix: service?.queuePrefix ?? "delta-audit",
     },
     verify:

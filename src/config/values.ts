@@ -2,7 +2,7 @@
 import { validate as isCron } from "node-cron";
 import { z } from "zod";
 import { timeZoneNamed } from "../model/time-zones.js";
-import { parseDuration } from "../model/units.js";
+import { parseDuration, parseRetention } from "../model/units.js";
 
 /** Timers can't wait longer. */
 const LONGEST_SECONDS = 24 * 86_400;
@@ -54,3 +54,11 @@ export const timeZone = z
   .string("must be a time zone, such as America/Los_Angeles or UTC")
   .transform((name) => timeZoneNamed(name.trim()) ?? "")
   .refine((name) => name !== "", "must be a time zone, such as America/Los_Angeles or UTC");
+
+const RETENTION = "must be forever, or 1 day to 200 years in whole years, months, weeks or days, such as 7y, 18mo or 90d";
+
+export const retention = z
+  .string(RETENTION)
+  .meta({ pattern: "(?:[0-9] ?[A-Za-z]|[Ff][Oo][Rr][Ee][Vv][Ee][Rr])" })
+  .transform((typed) => (/^\s*forever\s*$/i.test(typed) ? "forever" : (parseRetention(typed) ?? "")))
+  .refine((span) => span !== "", RETENTION);

@@ -99,7 +99,7 @@ async function updatesIn(
       -- Fence: only these commits' changes are read.
       LATERAL (SELECT period FROM archive.batches WHERE id = c.id AND updated > 0 OFFSET 0) b,
       LATERAL (
-        SELECT changed_columns, count(*) AS rows FROM archive.changes
+        SELECT changed_columns, count(*) AS rows FROM archive.stored_changes
         WHERE (batch_id, period) = (c.id, b.period) AND op = 'u' GROUP BY changed_columns) x
     WHERE table_id = ${table.id} AND generation = ${anyOf(updating.map(({ generation }) => generation))}
       AND version = ${anyOf(updating.map(({ version }) => version))}`,

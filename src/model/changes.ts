@@ -19,7 +19,7 @@ export interface EncodedChanges {
   batches: Batch[];
   /**
    * A line for each change, in pieces that may end anywhere. The last ones may not be encoded yet, so reading can still
-   * fail. The fields are `version seq op paired_by partial key_number key before after changed_columns`, parted by
+   * fail. The fields are `version seq op paired_by partial key before after changed_columns`, parted by
    * `FIELD_DELIMITER`, and empty for a null. `null` where there are no changes.
    */
   lines: AsyncIterable<Buffer> | null;
@@ -34,5 +34,5 @@ export interface EncodedChanges {
 /** JSON escapes every control character, so this one needs no quoting. */
 export const FIELD_DELIMITER = "\x01";
 
-/** As in `archive.key_number`. A prime, so that ids which end in many zero bits still spread. */
-export const KEY_NUMBER_MODULUS = 2_147_483_647;
+/** The most changes in a block. It divides the 10,000 that the ledger hashes at a time. */
+export const BLOCK_ROWS = 250;

@@ -1,3 +1,5 @@
+import { shellWord } from "./words.js";
+
 export type GapReason = "vacuumed" | "log_expired" | "retention" | "dropped" | "skipped";
 
 /** Each kind of failure, and whether time alone may cure it. The kinds are metric labels, so the list stays short. */
@@ -43,6 +45,16 @@ export class LossError extends AuditError {
     message: string,
   ) {
     super("loss", message);
+  }
+}
+
+/** The owner has had the table forgotten, so it is not archived until they say otherwise. */
+export class ForgottenError extends AuditError {
+  constructor(table: string) {
+    super(
+      "unsupported",
+      `${table} was forgotten, so it is not archived. Take it out of the config, or archive it again with: delta-audit forget ${shellWord(table)} --resume --reason WHY --yes`,
+    );
   }
 }
 

@@ -70,6 +70,8 @@ export interface TableSettings {
   acceptFilters: boolean;
   /** Of timestamp partition values that have no zone. Without it they are UTC, unless a commit casts doubt on that. */
   writerTimeZone?: string;
+  /** How long changes are kept, as in `7 years`, `18 months` or `90 days`. It is absent for ever. */
+  retain?: string;
   /** The writers that are programs: user names or ids, with `*`. Like the next three, it is absent where there are none. */
   automation?: string[];
   /** Columns in which rules and net changes look past what automation does. */
@@ -90,6 +92,8 @@ export interface ServiceSettings {
   /** How long a job stays with a worker that has stopped answering. */
   jobLockSeconds: number;
   reconcileIntervalSeconds: number;
+  /** The least time between two expiries of one table. */
+  expiryIntervalSeconds: number;
   /** Starts every Redis key, so that archives can share a Redis. */
   queuePrefix: string;
 }

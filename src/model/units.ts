@@ -24,3 +24,19 @@ export function parseSize(text: string): number | null {
   const [, amount, unit = ""] = /^(\d{1,15}(?:\.\d{1,9})?) ?([kmgt]?)i?b?$/i.exec(text.trim()) ?? [];
   return Math.round(Number(amount) * 1024 ** (unit ? "kmgt".indexOf(unit.toLowerCase()) + 1 : 0)) || null;
 }
+
+/** A bare `m` is none of them, since it could be minutes. */
+const CALENDAR_UNITS = [
+  { typed: /^(y|yrs?|years?)$/, unit: "year", size: 1, most: 200 },
+  { typed: /^(mos?|months?)$/, unit: "month", size: 1, most: 2400 },
+  { typed: /^(w|weeks?)$/, unit: "day", size: 7, most: 73_050 },
+  { typed: /^(d|days?)$/, unit: "day", size: 1, most: 73_050 },
+];
+
+/** `7y`, `18 months`, `6w` or `90d`, as an interval for Postgres. `null` if it is none. */
+export function parseRetention(text: string): string | null {
+  const [, amount, typed = ""] = /^(\d{1,5}) *([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
+  const kind = CALENDAR_UNITS.find((candidate) => candidate.typed.test(typed));
+  const count = Number(amount) * (kind?.size ?? 0);
+  return kind && count >= 1 && count <= kind.most ? `${count} ${kind.unit}${count === 1 ? "" : "s"}` : null;
+}

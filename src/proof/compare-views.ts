@@ -9,6 +9,7 @@ export const VIEWS_OF_HISTORY: Record<string, string> = {
   commits: "table_name = $1",
   coverage: "lower(table_name) = lower($1)",
   findings: "table_name = $1",
+  holds: "table_name = $1",
   ledger: "table_name = $1",
   mask_state: "table_name = $1",
   reviews: "table_name = $1",

@@ -125,7 +125,7 @@ export async function gatherEvidence(
   return {
     table,
     columns,
-    verification: await verifyTable(transaction, table.name),
+    verification: await verifyTable(transaction, table.name, scope),
     coverage,
     unwatched: await unwatchedIn(transaction, coverage, scope, commits),
     caveats: caveats.filter(({ table_name: name }) => name === table.name || name === "*"),
@@ -172,7 +172,9 @@ export async function gatherEvidence(
     events: await rowsOf(
       transaction,
       sql`SELECT position, kind, version, recorded_at AS "recordedAt", recorded_by AS "recordedBy", detail, note
-        FROM audit.ledger WHERE table_name = ${table.name} AND kind IN ('settings', 'baseline', 'erasure', 'unmask')
+        FROM audit.ledger WHERE table_name = ${table.name}
+          AND kind IN ('settings', 'baseline', 'erasure', 'unmask', 'expiry', 'forget', 'resume', 'hold', 'release')
+          AND NOT (kind = 'baseline' AND detail ->> 'method' LIKE 'replay%')
         ORDER BY position`,
     ),
     changes: pagesOf(

@@ -1,6 +1,5 @@
 // The ledger's hashes, computed here from stored text: the twins of the SQL functions, which a superuser can replace.
 import { createHash } from "node:crypto";
-import { KEY_NUMBER_MODULUS } from "../model/changes.js";
 
 /** A value as Postgres prints it. */
 export type Text = string | null;
@@ -27,10 +26,13 @@ export function valuesHash(salt: Text, values: Text[]): Text {
   return sha256(Buffer.from(salt.replaceAll("-", ""), "hex"), text).toString("hex");
 }
 
-/** The number by which a key of one integer is filed, and null for any other key. */
-export function keyNumber(key: Text): Text {
-  const integer = /^\{"(?:[^"\\]|\\.)*": ?(-?\d+)\}$/.exec(key ?? "")?.[1];
-  return integer === undefined ? null : String(BigInt(integer) % BigInt(KEY_NUMBER_MODULUS));
+/** A block's salts in hex, 32 digits each, from its seed. */
+export function saltsFrom(seed: string, changes: number): string {
+  const counter = Buffer.alloc(4);
+  return Array.from({ length: Math.ceil(changes / 4) }, (_, n) => {
+    counter.writeInt32BE(n);
+    return createHash("sha512").update(seed.replaceAll("-", ""), "hex").update(counter).digest("hex");
+  }).join("");
 }
 
 /** The digest of a batch's changes, or of an erasure's list. */

@@ -22,6 +22,7 @@ const UNSET: Detail = {
   automation: null,
   noise: null,
   rules: null,
+  retain: null,
   lifted: [],
 };
 const WEAKEST_FIRST: unknown[] = ["none", "hash", "redact", "ignore"];
@@ -45,7 +46,7 @@ const STORED = `
     ${elements("location, source, description, key_columns, mask_key_check, twin_of, enrolled_at AT TIME ZONE 'UTC'")} AS row,
     ${listOf(
       `SELECT position, kind, detail, ${hex("digest")} AS digest FROM archive.ledger
-       WHERE table_id = t.id AND kind IN ('settings', 'unmask', 'erasure', 'table', 'coverage')`,
+       WHERE table_id = t.id AND kind IN ('settings', 'unmask', 'erasure', 'expiry', 'forget', 'table', 'coverage')`,
       "listed.position",
     )} AS entries,
     ${listOf(
@@ -64,7 +65,7 @@ const STORED = `
 /** It takes the entries as they are stored. Whether they are genuine is for the chain to show. */
 export class Rules {
   private readonly notes: Map<number, Stored["notes"][number]>;
-  /** By position, the hash of what the latest erasure left of a note. */
+  /** By position, the hash of what the latest erasure or expiry left of a note. */
   private readonly rewrittenNotes: Detail = {};
   /** Made at enrolment, or by the upgrade from release 0.1.0, whose looser rules apply to the entries before it. */
   private readonly firstTableEntry: RuleEntry | undefined;
@@ -72,7 +73,7 @@ export class Rules {
 
   private constructor(private readonly stored: Stored) {
     this.notes = new Map(stored.notes.map((note) => [note.position, note]));
-    for (const { detail } of this.entries("erasure")) Object.assign(this.rewrittenNotes, detail.notes);
+    for (const { detail } of this.entries("erasure", "expiry", "forget")) Object.assign(this.rewrittenNotes, detail.notes);
     this.firstTableEntry = this.entries("table")[0];
     const unmasked = new Set(this.entries("unmask").map(({ position }) => position));
     this.entries("settings").forEach(({ position, detail }, index, settings) => {
@@ -125,8 +126,8 @@ export class Rules {
     return this.areSettingsRecorded() ? null : "the table's settings are not those in its ledger";
   }
 
-  private entries(kind: string): RuleEntry[] {
-    return this.stored.entries.filter((entry) => entry.kind === kind);
+  private entries(...kinds: string[]): RuleEntry[] {
+    return this.stored.entries.filter((entry) => kinds.includes(entry.kind));
   }
 
   private isGenerationTrue({ generation, version, detail }: ChainEntry): boolean {

@@ -1,6 +1,8 @@
 // What one table's stored rows hash to, computed in this process. Memory grows with its commits, not with its changes.
 import type { Transaction } from "../archive/database/database.js";
-import { arrayHash, keyNumber, LeafDigest, type Text, valuesHash } from "./ledger-hashes.js";
+import { arrayHash, LeafDigest, type Text, valuesHash } from "./ledger-hashes.js";
+import { hashBlocks } from "./recompute-blocks.js";
+import { erasureProblem, isExpired, PUT_BACK, remainder } from "./recompute-sealed.js";
 import { eachRow, elements, hex, isOddTime, utc } from "./stored-text.js";
 
 export interface HashedCommit {
@@ -22,22 +24,12 @@ export interface HashedBatch {
   /** As its ledger entry should have it. */
   detail: Record<string, unknown>;
   changes: LeafDigest;
+  /** It must have no changes left. */
+  isExpired: boolean;
   /** The ids of its schemas. */
   schemas: Text[];
   /** The same for two batches that are stored alike. Null if it carries rows into another schema. */
   layout: Text;
-}
-
-// An erasure that is not in the ledger is a problem of its own, so any of the table's may vouch here.
-const remainder = (batch: string, seq: string, sealed: string): string =>
-  `CASE WHEN ${sealed} IS NOT NULL THEN (
-     SELECT ${hex("l.remainder")} FROM archive.erased l JOIN archive.erasures r ON r.id = l.erasure_id
-     WHERE r.table_id = $1 AND (l.batch_id, l.seq) = (${batch}, ${seq}) ORDER BY r.id DESC LIMIT 1) END`;
-
-function erasureProblem({ sealed, listed }: { sealed: Text; listed: Text }, own: Text): string | null {
-  if (sealed === null) return null;
-  if (listed === null) return "values were erased with no record of it";
-  return listed === own ? null : "what an erasure left was altered";
 }
 
 const FILING_PROBLEM = `CASE
@@ -66,6 +58,7 @@ export async function hashCommits(transaction: Transaction, tableId: number): Pr
     sealed: hex("sealed_hash"),
     listed: remainder("c.id", "0", "sealed_hash"),
     filingProblem: FILING_PROBLEM,
+    isExpired: `(${isExpired("false")})::text`,
   };
   const from =
     "archive.commits c LEFT JOIN archive.batches b ON b.id = c.id WHERE table_id = $1 ORDER BY generation, version";
@@ -74,11 +67,12 @@ export async function hashCommits(transaction: Transaction, tableId: number): Pr
     const own = valuesHash(row.salt, [row.metadata, row.parameters, row.raw]);
     const hash = arrayHash([generation, version, row.whoAndWhen, JSON.stringify(row.sealed ?? own)]);
     const place = { generation: Number(generation), version: Number(version) };
-    const otherProblem = erasureProblem(row, own) ?? row.filingProblem;
-    commits.set(id, { id, ...place, status, gapReason, settledAt, hash, otherProblem });
+    const isPutBack = [row.salt, row.metadata, row.parameters, row.raw].some((text) => text !== null);
+    const ofValues = row.isExpired === "true" ? (isPutBack ? PUT_BACK : null) : erasureProblem(row, own);
+    commits.set(id, { id, ...place, status, gapReason, settledAt, hash, otherProblem: ofValues ?? row.filingProblem });
   });
   await hashBatches(transaction, tableId, commits);
-  await hashChanges(transaction, tableId, commits);
+  await hashBlocks(transaction, tableId, commits);
   return [...commits.values()];
 }
 
@@ -90,6 +84,7 @@ function hashBatches(transaction: Transaction, tableId: number, commits: Map<Tex
     id: "b.id",
     commit: "c.id",
     isBaseline: "is_baseline::text",
+    isExpired: `(${isExpired("is_baseline")})::text`,
     counts: `jsonb_strip_nulls(jsonb_build_object(
       'method', method, 'rows', rows, 'inserted', inserted, 'updated', updated, 'deleted', deleted,
       'table_rows', table_rows))`,
@@ -108,43 +103,8 @@ function hashBatches(transaction: Transaction, tableId: number, commits: Map<Tex
       shape: arrayHash([row.shape]),
     };
     // A second batch of one kind matches no entry.
-    const filing = { schemas: [row.before, row.after], layout: row.layout };
+    const filing = { schemas: [row.before, row.after], layout: row.layout, isExpired: row.isExpired === "true" };
     commit[kind] = { id: row.id, detail: commit[kind] ? {} : detail, changes: new LeafDigest(), ...filing };
-  });
-}
-
-async function hashChanges(transaction: Transaction, tableId: number, commits: Map<Text, HashedCommit>): Promise<void> {
-  const columns = {
-    commit: "b.commit_id",
-    isBaseline: "b.is_baseline::text",
-    label: "concat(x.seq, ' ', x.op, x.paired_by, ' ', x.partial, ' ', x.changed_columns)",
-    // A leaf runs `op` and `paired_by` together, so an empty `op` with its letter in `paired_by` hashes alike.
-    isMisfiled: "CASE WHEN x.table_id <> $1 OR x.op = '' THEN true END",
-    keyNumber: "x.key_number",
-    salt: "x.salt",
-    key: "x.key",
-    before: "x.before",
-    after: "x.after",
-    sealed: hex("x.sealed_hash"),
-    listed: remainder("x.batch_id", "x.seq", "x.sealed_hash"),
-  };
-  // Fence: OFFSET 0 forces a nested loop, which keeps each batch's order with no sort of the whole.
-  // Any other order could only fail the check.
-  const from = `(SELECT b.* FROM ${BATCHES} WHERE c.table_id = $1 OFFSET 0) b,
-    LATERAL (SELECT * FROM archive.changes WHERE (batch_id, period) = (b.id, b.period) ORDER BY seq OFFSET 0) x`;
-  let open: LeafDigest | undefined;
-  await eachRow(transaction, columns, from, tableId, (row) => {
-    const commit = commits.get(row.commit);
-    const changes = commit?.[row.isBaseline === "true" ? "baseline" : "capture"]?.changes;
-    if (!commit || !changes) return;
-    if (open !== changes) open?.finish();
-    open = changes;
-    const own = valuesHash(row.salt, [row.key, row.before, row.after]);
-    changes.add(row.label ?? "", row.sealed ?? own);
-    commit.otherProblem ??= erasureProblem(row, own);
-    if (row.isMisfiled || (row.keyNumber !== null && row.keyNumber !== keyNumber(row.key))) {
-      commit.otherProblem ??= "a change was hidden from its row's history";
-    }
   });
 }
 
@@ -161,22 +121,4 @@ export async function hashErasures(transaction: Transaction, tableId: number): P
   const from = `archive.erasures r JOIN archive.erased ON erasure_id = r.id WHERE table_id = $1 ORDER BY r.id, batch_id, seq`;
   await eachRow(transaction, listed, from, tableId, (row) => erasures.get(row.id)?.add(row.label ?? "", row.remainder));
   return erasures;
-}
-
-/** The versions of which an erasure lists something that is not sealed. Its first salt would make it hash as before. */
-export function unsealedVersions(
-  transaction: Transaction,
-  tableId: number,
-): Promise<{ generation: number | null; version: number | null }[]> {
-  return transaction.query(
-    `SELECT DISTINCT c.generation, c.version
-     FROM archive.erasures r
-     JOIN archive.erased l ON l.erasure_id = r.id
-     LEFT JOIN archive.batches b ON b.id = l.batch_id
-     LEFT JOIN archive.commits c ON c.id = coalesce(b.commit_id, l.batch_id)
-     WHERE r.table_id = $1 AND (c.table_id = $1 AND CASE l.seq WHEN 0 THEN c.sealed_hash ELSE (
-       SELECT sealed_hash FROM archive.changes WHERE (batch_id, seq, period) = (b.id, l.seq, b.period)) END IS NOT NULL
-     ) IS NOT TRUE`,
-    [tableId],
-  );
 }

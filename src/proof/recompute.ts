@@ -7,11 +7,20 @@ import type { LedgerHead } from "./receipt.js";
 import { type ChainEntry, recomputeChain, type StoredTable } from "./recompute-chain.js";
 import { filingProblems } from "./recompute-filing.js";
 import { Rules } from "./recompute-rules.js";
-import { hashCommits, type HashedCommit, hashErasures, unsealedVersions } from "./recompute-stored.js";
+import { PUT_BACK, unsealedVersions } from "./recompute-sealed.js";
+import { hashCommits, type HashedCommit, hashErasures } from "./recompute-stored.js";
 import { type Problem, problemAt, type Verification } from "./verify.js";
 
+export const REMOVALS: Record<string, string> = {
+  erasure: "an erasure",
+  unmask: "an unmasking",
+  expiry: "an expiry",
+  forget: "the forgetting of the table",
+  release: "the release of a hold",
+};
+
 export interface Recomputation extends Verification {
-  /** The erasures and unmaskings that the receipt does not vouch for. */
+  /** The entries that took values or protection away, and that the receipt does not vouch for. */
   laterRemovals: (ChainEntry & { note: Text })[];
 }
 
@@ -39,7 +48,7 @@ export async function recomputeTable(
     const version = `${entry.generation} ${entry.version}`;
     lastGeneration = Math.max(lastGeneration, entry.generation);
     recorded.add(`${kind} ${kind === "erasure" ? String(detail.erasure) : version}`);
-    if (["erasure", "unmask"].includes(kind) && entry.position > (signed?.position ?? 0)) {
+    if (kind in REMOVALS && entry.position > (signed?.position ?? 0)) {
       laterRemovals.push({ ...entry, note: rules.noteOf(entry) });
     }
     if (kind === "erasure" && erasures.get(String(detail.erasure))?.finish() !== entry.digest) {
@@ -102,6 +111,7 @@ function commitProblem(entry: ChainEntry, commit: HashedCommit | undefined, isRe
   const isCaptured = commit.status === "captured" && commit.gapReason === null && settledThen && batch.id === commit.id;
   if (entry.kind === "capture" && !isCaptured) return "the commit's status was altered";
   if (!isDeepStrictEqual(entry.detail, batch.detail)) return "the counts or the schema were altered";
+  if (batch.isExpired) return batch.changes.leaves > 0 ? PUT_BACK : null;
   const isWhole = batch.changes.finish() === entry.digest && batch.changes.leaves === batch.detail.rows;
   return isWhole ? null : "a change was altered, added or removed";
 }

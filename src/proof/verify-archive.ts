@@ -8,7 +8,7 @@ import { listedTable, tableNames } from "../questions/tables.js";
 import { checkDefinitions } from "./compare-definitions.js";
 import type { Receipt } from "./receipt.js";
 import { storedTables } from "./recompute-chain.js";
-import { type Recomputation, recomputeTable } from "./recompute.js";
+import { type Recomputation, recomputeTable, REMOVALS } from "./recompute.js";
 import { describeProblem, type Verification, verifyTable } from "./verify.js";
 
 export interface VerifyLine {
@@ -109,10 +109,8 @@ function describeRemoval({
   detail,
   note,
 }: Recomputation["laterRemovals"][number]): string {
-  const shown = JSON.stringify({ ...detail, reason: note, note: undefined, notes: undefined });
-  const [what, doubt] =
-    kind === "erasure"
-      ? ["an erasure", "vouches neither for it nor for what it left"]
-      : ["an unmasking", "does not vouch for it"];
+  const shown = JSON.stringify({ ...detail, reason: note ?? undefined, note: undefined, notes: undefined });
+  const what = REMOVALS[kind] ?? kind;
+  const doubt = ["erasure", "expiry"].includes(kind) ? "vouches neither for it nor for what it left" : "does not vouch for it";
   return `entry ${position} is ${what} by ${recordedBy} at ${recordedAt}, ${shown}. The receipt ${doubt}: check that it was ordered`;
 }

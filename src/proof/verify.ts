@@ -1,6 +1,7 @@
 import type { Queryable } from "../archive/database/database.js";
 import { onlyRow, rowsOf } from "../archive/database/expressions.js";
 import { sql } from "../archive/database/kysely.js";
+import { type Scope, scopeArguments } from "../questions/scope.js";
 
 export interface Problem {
   position: number | null;
@@ -24,9 +25,10 @@ export interface Verification {
   gaps: number;
 }
 
-/** Recomputes one table's digests and chain. Run it in one snapshot of the archive. */
-export async function verifyTable(database: Queryable, name: string): Promise<Verification> {
-  const [problem = null] = await rowsOf(database, sql<Problem>`SELECT * FROM audit.verify(${name}) LIMIT 1`);
+/** Recomputes one table's chain and commits, and the digests of all its rows or of a scope's. Run it in one snapshot. */
+export async function verifyTable(database: Queryable, name: string, scope?: Scope): Promise<Verification> {
+  const problems = scope ? sql`audit.verify_period(${name}, ${scopeArguments(scope)})` : sql`audit.verify(${name})`;
+  const [problem = null] = await rowsOf(database, sql<Problem>`SELECT * FROM ${problems} LIMIT 1`);
   const summary = await onlyRow(
     database,
     sql<Omit<Verification, "problem">>`

@@ -6,6 +6,7 @@ export type CaveatCode =
   | "pending"
   | "not_stored"
   | "before_archive"
+  | "expired"
   | "stale"
   | "dropped"
   | "erased"

@@ -49,6 +49,7 @@ export async function columnCaveats(database: Queryable, table: ListedTable, use
       return over(without, "unpaired", say);
     }),
     ...(filtered || use.isOnlyUpdates ? await unpairedRows(database, table, use) : []),
+    ...(filtered ? await expiredDeletes(database, table, runs) : []),
     ...sought.flatMap(({ id, name }) => [
       ...over(
         history.layouts.filter(({ types }) => !types.has(id)),
@@ -105,6 +106,21 @@ async function unpairedRows(database: Queryable, table: ListedTable, use: Column
   const say = (versions: string): string =>
     `${whyNot || "A key changed, or is not unique"}, so in ${versions} a delete and an insert may be one changed row, which is not listed. ${cure}.`;
   return spanned(table, halves, "unpaired", say);
+}
+
+/** An insert is an edit if its key was deleted before, however long ago. */
+async function expiredDeletes(database: Queryable, table: ListedTable, runs: VersionRun[]): Promise<Found[]> {
+  const commits = sql`audit.commits c WHERE table_name = ${table.name}`;
+  const lost = await rowsOf(
+    database,
+    sql<VersionRun>`SELECT generation, first_version AS first, last_version AS last FROM audit.missing(${table.name}) m
+      WHERE CASE WHEN reason = 'expired' THEN EXISTS (SELECT FROM ${commits} AND ${isIn(runs)} AND inserted > 0)
+        AND EXISTS (SELECT FROM ${commits} AND c.generation = m.generation AND version <= last_version
+          AND (deleted > 0 OR generation < ${table.generation})) END`,
+  );
+  const say = (versions: string): string =>
+    `Rows that went in ${versions} have expired, so an insert that brings one back with other values is not listed.`;
+  return spanned(table, lost, "expired", say);
 }
 
 /** Whether one value is stored alike, or widened, in each of a column's types. */

@@ -27,6 +27,8 @@ export interface StatusAnswer extends Answer {
   /** By table. */
   openFindings: Map<string, number>;
   notifications: WaitingNotifications[];
+  /** Those that are in force. */
+  holds: { table: string; matter: string }[];
   /** What was to be watched and could not be enrolled. */
   unarchived: { name: string; error: string }[];
 }
@@ -74,6 +76,11 @@ export async function askStatus(transaction: Transaction, typed: string[]): Prom
     notifications: await waitingNotifications(
       transaction,
       listed.map(({ name }) => name),
+    ),
+    holds: await rowsOf(
+      transaction,
+      sql`SELECT table_name AS table, matter FROM audit.holds
+        WHERE released_at IS NULL AND table_name = ANY (${listed.map(({ name }) => name)}) ORDER BY table_name, placed_at`,
     ),
     unarchived: typed.length > 0 ? [] : refused,
   };

@@ -16,7 +16,7 @@ export async function writeStatus(out: Writable, tables: TableStatus[], now: Dat
       TEXT,
       (t) =>
         `${t.name}${t.generation === 1 ? "" : ` (dropped, now generation ${t.generation})`}` +
-        (t.state === "removed" ? " (no longer watched)" : ""),
+        (t.is_forgotten ? " (forgotten)" : t.state === "removed" ? " (no longer watched)" : ""),
     ],
     ["source", NUMBER, (t) => t.source_version],
     ["archived", NUMBER, (t) => t.archived_version],
@@ -52,10 +52,10 @@ export async function writeStatus(out: Writable, tables: TableStatus[], now: Dat
   }
 }
 
-/** What no column of `audit.tables` shows: masks, findings and receivers that need attention, and tables that could not be enrolled. */
+/** What no column of `audit.tables` shows: masks, findings, holds and receivers that need attention, and tables that could not be enrolled. */
 export async function writeStatusNotes(
   out: Writable,
-  { tables, masks, openFindings, notifications, unarchived }: StatusAnswer,
+  { tables, masks, openFindings, notifications, holds, unarchived }: StatusAnswer,
   paint: Paint,
 ): Promise<void> {
   for (const state of masks) {
@@ -71,6 +71,9 @@ export async function writeStatusNotes(
         out,
         `\n${paint("yellow", plain(name))}: ${counted(open, "open finding")}. See "delta-audit findings --open".\n`,
       );
+  }
+  for (const { table, matter } of holds) {
+    await write(out, `\n${paint("yellow", plain(table))}: It is under a legal hold for ${plain(JSON.stringify(matter))}.\n`);
   }
   for (const { receiver, findings, since, error } of notifications) {
     const waited = `${counted(findings, "notification")} waiting, for up to ${span((Date.now() - since.getTime()) / 1000)}.`;

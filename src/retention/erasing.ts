@@ -29,7 +29,8 @@ export interface ErasedChanges {
 
 /** The table's batches that have rows, oldest first. Equal schemas are one object. */
 export async function storedBatches(transaction: Transaction, table: ArchivedTable): Promise<StoredBatch[]> {
-  const from = sql`archive.commits c JOIN archive.batches b ON b.commit_id = c.id WHERE c.table_id = ${table.id} AND b.rows > 0`;
+  const from = sql`archive.commits c JOIN archive.batches b ON b.commit_id = c.id WHERE c.table_id = ${table.id} AND b.rows > 0
+    AND ARRAY[c.generation, c.version, b.is_baseline::integer] > (SELECT archive.expired_through(${table.id}))`;
   const definitions = await transaction.db
     .selectFrom("archive.schemas")
     .select(["id", "definition"])
@@ -76,18 +77,18 @@ export async function findErasing(
   }
   await transaction.script(`SET LOCAL jit = off; DROP TABLE IF EXISTS pg_temp.erasing;
     CREATE TEMP TABLE erasing (
-      batch_id bigint, period smallint, seq integer, commit_id bigint, op "char", salt uuid DEFAULT gen_random_uuid(),
+      batch_id bigint, period smallint, first_seq integer, seq integer, commit_id bigint, op "char", salt uuid DEFAULT gen_random_uuid(),
       key text, before jsonb, after jsonb, old_before jsonb, old_after jsonb, before_plan jsonb, after_plan jsonb
     ) ON COMMIT DROP`);
   // Each OFFSET 0 is a fence: batches are looked up one by one, and a change's values are worked out once.
   await sql`
-     INSERT INTO erasing (batch_id, period, seq, commit_id, op, key, before, after, old_before, old_after, before_plan, after_plan)
-     SELECT b.id, b.period, x.seq, b.commit_id, x.op, kept.*, x.whole, x.after, plan.before, plan.after
+     INSERT INTO erasing (batch_id, period, first_seq, seq, commit_id, op, key, before, after, old_before, old_after, before_plan, after_plan)
+     SELECT b.id, b.period, x.first_seq, x.seq, b.commit_id, x.op, kept.*, x.whole, x.after, plan.before, plan.after
      FROM jsonb_to_recordset(${jsonb([...plans.values()])}) plan(before jsonb, after jsonb, ids bigint[]), unnest(plan.ids) wanted,
        LATERAL (SELECT * FROM archive.batches WHERE id = wanted OFFSET 0) b,
        LATERAL (
          SELECT *, archive.whole_before(partial, before, after) AS whole
-         FROM archive.changes WHERE (batch_id, period) = (b.id, b.period) OFFSET 0) x,
+         FROM archive.stored_changes WHERE (batch_id, period) = (b.id, b.period) OFFSET 0) x,
        LATERAL (${kept} OFFSET 0) kept
      WHERE ${where}
   `.execute(transaction.db);

@@ -7,6 +7,7 @@ import { AuditError } from "../model/errors.js";
 import { erase, type ErasureSummary, lockForErasure, takesNothing } from "./erase.js";
 import { columnTarget, maskHasher, subjectTarget } from "./erasure-target.js";
 import { describeLeft, describeSpellings } from "./erasure-text.js";
+import { refuseHeld } from "./holds.js";
 import { ownedTable, type OwnerRequest, reasonOf } from "./owner.js";
 
 /** For one subject, named by `COLUMN=VALUE` pairs, or for one column. */
@@ -76,6 +77,7 @@ async function eraseUnderEachName(
   const { apply, isExact, maskKey, withoutMaskKey } = request;
   const named = await ownedTable(transaction, request.table, "erase");
   const tables = await withTwins(transaction, named);
+  await refuseHeld(transaction, tables);
   for (const table of apply ? tables.toSorted((a, b) => a.id - b.id) : []) await lockForErasure(transaction, table);
   const outcomes: ErasureOutcome[] = [];
   for (const table of tables) {

@@ -43,7 +43,7 @@ export async function movedRows(transaction: Transaction, tableId: number): Prom
        WHERE e.op IN ('i', 'd') AND b.inserted > 0 AND b.deleted > 0),
      others AS MATERIALIZED (
        SELECT b.batch_id, value, array_agg(DISTINCT x.op) AS ops FROM (SELECT DISTINCT batch_id, period FROM own) b,
-         LATERAL (SELECT * FROM archive.changes WHERE (batch_id, period) = (b.batch_id, b.period) OFFSET 0) x,
+         LATERAL (SELECT * FROM archive.stored_changes WHERE (batch_id, period) = (b.batch_id, b.period) OFFSET 0) x,
          LATERAL ${valuesOf("coalesce(x.before, x.after)")} v
        WHERE x.op IN ('i', 'd') AND (value IN (SELECT value FROM own)) IS TRUE
          AND NOT EXISTS (SELECT FROM erasing e WHERE (e.batch_id, e.seq) = (x.batch_id, x.seq))
@@ -79,7 +79,7 @@ async function otherHolders(transaction: Transaction, tableId: number, links: Li
      SELECT value, c.generation, c.version, b.is_baseline AS "isBaseline", sum(sign)::integer AS count
      FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id,
        LATERAL (
-         SELECT * FROM archive.changes WHERE (batch_id, period) = (b.id, b.period) AND ${mayHoldOne} OFFSET 0) x
+         SELECT * FROM archive.stored_changes WHERE (batch_id, period) = (b.id, b.period) AND ${mayHoldOne} OFFSET 0) x
        LEFT JOIN erasing e ON (e.batch_id, e.seq) = (x.batch_id, x.seq),
        LATERAL (VALUES
          (CASE WHEN e.seq IS NOT NULL THEN e.before ELSE archive.whole_before(x.partial, x.before, x.after) END, -1),

@@ -1,4 +1,4 @@
-// What `erase` and `unmask` share: they need the archive's owner, and a reason for the ledger.
+// What the commands that remove values or protection share: they need the archive's owner, and a reason for the ledger.
 import type { Queryable } from "../archive/database/database.js";
 import { mayErase } from "../archive/privacy/erasures.js";
 import { listedTable } from "../questions/tables.js";

@@ -235,7 +235,7 @@ export async function sharedValues(transaction: Transaction, tableId: number, va
     transaction,
     sql<{ text: string }>`
      SELECT DISTINCT text FROM archive.commits c JOIN archive.batches b ON b.commit_id = c.id,
-       LATERAL (SELECT * FROM archive.changes WHERE (batch_id, period) = (b.id, b.period) OFFSET 0) x,
+       LATERAL (SELECT * FROM archive.stored_changes WHERE (batch_id, period) = (b.id, b.period) OFFSET 0) x,
        LATERAL (VALUES (x.before), (x.after)) sides(stored),
        jsonb_path_query(stored, 'strict $.** ? (@.type() == "string" || @.type() == "number")') leaf,
        LATERAL (SELECT archive.subject_text(leaf)) texts(text)

@@ -1,6 +1,6 @@
 // Changes as the lines that the archive copies in.
 import { join } from "node:path";
-import { type Batch, FIELD_DELIMITER, KEY_NUMBER_MODULUS } from "../model/changes.js";
+import { type Batch, FIELD_DELIMITER } from "../model/changes.js";
 import { storableJson } from "../model/json-text.js";
 import type { DataType, Schema } from "../model/schema.js";
 import type { Comparison } from "./compare.js";
@@ -19,7 +19,7 @@ const INTEGERS: DataType[] = ["byte", "short", "integer", "long"];
 export function wholeRows(op: "i" | "d" | "s", rows: string, side: StoredSide, key: [string, number][]): string {
   const withheld = side.isWithheld("t.c");
   const row = unless(withheld, columnsJson("t.c", side));
-  return `SELECT version, '${op}' AS op, NULL AS paired_by, 0 AS partial, ${keyColumns(side, key, withheld)},
+  return `SELECT version, '${op}' AS op, NULL AS paired_by, 0 AS partial, ${keyColumn(side, key, withheld)},
     ${op === "d" ? row : "NULL"} AS before, ${op === "d" ? "NULL" : row} AS after, NULL AS changed FROM (${rows}) t`;
 }
 
@@ -61,7 +61,7 @@ export function updatedRows(
   const old = comparison.isUnchanged ? partOrWhole() : whole();
   const changed = ifChanged((name) => literal(storableJson(JSON.stringify(name))));
   return `SELECT version, 'u' AS op, paired_by[1] AS paired_by, ${Number(comparison.isUnchanged)} AS partial,
-    ${keyColumns(after, key, isWithheld && `${isWithheld} AND ${wasWithheld}`)},
+    ${keyColumn(after, key, isWithheld && `${isWithheld} AND ${wasWithheld}`)},
     ${unless(wasWithheld, old)} AS before, ${unless(isWithheld, columnsJson("t.c", after))} AS after,
     concat('[', concat_ws(',', ${changed}), ']') AS changed FROM (${rows}) t`;
 }
@@ -75,17 +75,14 @@ function jsonbObject(members: [string, string][]): string {
   return jsonObject(members.toSorted(([a], [b]) => a.length - b.length || (a < b ? -1 : 1)));
 }
 
-/** The key's column, if it is one integer. The archive files such changes in order, so they are best sent in order. */
+/** The key's column, if it is one integer. A block of neighbouring numbers costs the key index least, so they are sent in order. */
 export function numberColumn(schema: Schema, [only, second]: [string, number][]): string | null {
   return only && !second && INTEGERS.includes(schema.fields[only[1]]?.type ?? "void") ? `c${only[1]}` : null;
 }
 
-function keyColumns(side: StoredSide, key: [string, number][], withheld: string | null): string {
-  if (key.length === 0) return "NULL AS key_number, NULL AS key";
-  const json = jsonbObject(key.map(([name, index]) => [name, side.json("t.c", index)]));
-  const column = key.some(([, index]) => side.isBlank(index)) ? null : numberColumn(side.schema, key);
-  const number = column ? unless(withheld, `t.${column}::BIGINT % ${KEY_NUMBER_MODULUS}`) : "NULL";
-  return `${number} AS key_number, ${unless(withheld, json)} AS key`;
+function keyColumn(side: StoredSide, key: [string, number][], withheld: string | null): string {
+  if (key.length === 0) return "NULL AS key";
+  return `${unless(withheld, jsonbObject(key.map(([name, index]) => [name, side.json("t.c", index)])))} AS key`;
 }
 
 /** The changes of one `op`, over all batches. */
@@ -122,7 +119,7 @@ export async function writeLines(
     COPY (
       SELECT version, seq,
         CASE WHEN greatest(${bytes}) > ${maxRowBytes} THEN ${tooLarge} ELSE op END,
-        paired_by, partial, key_number, key, before, after, changed
+        paired_by, partial, key, before, after, changed
       FROM (${numbered(changes, batches)})
     ) TO ${literal(path)}
     (FORMAT csv, HEADER false, DELIMITER '${FIELD_DELIMITER}', QUOTE '', ESCAPE '', USE_TMP_FILE false)`);

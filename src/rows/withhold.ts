@@ -117,10 +117,6 @@ export class StoredSide {
     return redactsKeys(field) ? withoutDigests(json) : json;
   }
 
-  isBlank(index: number): boolean {
-    return this.isErased([this.schema.fields[index]?.name ?? ""]);
-  }
-
   isWithheld(row: string): string | null {
     return this.flag < 0 ? null : `${row}${this.flag}`;
   }

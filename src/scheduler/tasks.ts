@@ -12,7 +12,7 @@ import { type CaptureContext, withTimeout } from "../capture/context.js";
 import { enrol } from "../capture/enrol.js";
 import { discover } from "../capture/entries.js";
 import { poll, POLL_TIMEOUT_SECONDS } from "../capture/poll.js";
-import { AuditError, toAuditError } from "../model/errors.js";
+import { AuditError, ForgottenError, toAuditError } from "../model/errors.js";
 import type { TableSettings } from "../model/settings.js";
 import type { Telemetry } from "../model/telemetry.js";
 import { refreshTasks } from "./task-list.js";
@@ -34,11 +34,13 @@ export async function pollTable(
   }
   const table = await enrol(context, lease.settings, signal, lease.isEnrolled).catch(async (thrown: unknown) => {
     const error = toAuditError(thrown);
+    if (error instanceof ForgottenError) return null;
     const known = error.kind === "cancelled" ? null : await findTable(database, lease.name);
     if (known) await recordPoll(database, known, error);
     else if (error.kind === "not_found") await recordCoverage(database, lease.settings, "refused", error.message);
     throw error;
   });
+  if (!table) return;
   if (!(await recordEnrolment(database, lease, table.id))) {
     // The table left the config while it was being enrolled, and enrolling may have marked it as watched again.
     return endStrayCoverage(database, lease.name);

@@ -9,7 +9,7 @@ import { CaptureWorker } from "../../workers/capture-worker.js";
 import { assertWritable } from "../archive/database/access.js";
 import type { Database } from "../archive/database/database.js";
 import { openDatabase } from "../archive/database/open.js";
-import { assertMigrated, migrate } from "../archive/database/migrate.js";
+import { assertMigrated } from "../archive/database/migrate.js";
 import { serviceConfig } from "../archive/service/schedulers.js";
 import { readEnvironment } from "../config/environment.js";
 import { AuditError, toAuditError } from "../model/errors.js";
@@ -26,6 +26,8 @@ import { withContext } from "./context.js";
 import { runControls, TABLES_JUDGED_AT_ONCE } from "./controls.js";
 import { runScheduledVerify } from "../proof/scheduled-verify.js";
 import { listenAddress, logLevel, queueAddress } from "./environment.js";
+import { runExpiry } from "./expiry.js";
+import { upgrade } from "./upgrade.js";
 
 export type Role = "all" | "scheduler" | "worker";
 
@@ -59,7 +61,7 @@ export async function serve({ settings, role, dataDir }: ServeRequest, stop: Abo
     dataDir: environment.dataDir,
     create: true,
     connections:
-      2 + (schedules ? service.pollConcurrency + 4 + TABLES_JUDGED_AT_ONCE : 0) + (works ? 2 * service.concurrency : 0),
+      2 + (schedules ? service.pollConcurrency + 5 + TABLES_JUDGED_AT_ONCE : 0) + (works ? 2 * service.concurrency : 0),
     frozenWriterSeconds: service.jobLockSeconds,
   });
   const queue = new CaptureQueue(address);
@@ -93,6 +95,7 @@ export async function serve({ settings, role, dataDir }: ServeRequest, stop: Abo
     await Promise.all([
       schedules && new Scheduler(context, settings, queue, verify).run(stop),
       schedules && runControls(context, settings, stop),
+      schedules && runExpiry(context, service, stop),
       works && new CaptureWorker(context, service, address, serviceConfig(settings).hash).run(stop, deadline.signal),
     ]);
   }).finally(() => database.close());
@@ -116,10 +119,11 @@ async function migrateWhenPossible(database: Database, telemetry: Telemetry, sto
   const logFailure = failureLogger(telemetry, "migrate");
   while (!stop.aborted) {
     try {
-      const applied = await migrate(database);
+      const applied = await upgrade(database, (level, message) => telemetry.log(level, message), stop);
       if (applied.length > 0) telemetry.log("info", "The archive was migrated.", { migrations: applied.join() });
       return;
     } catch (error) {
+      if (stop.aborted) return;
       if (toAuditError(error).kind === "usage") throw error;
       logFailure(error);
       await sleep(1000);

@@ -6,7 +6,7 @@ import { enrol } from "../capture/enrol.js";
 import { emptyOutcome, syncTable } from "../capture/sync.js";
 import type { Config } from "../config/load.js";
 import { archivedTables, ruleProblems } from "../controls/rule-problems.js";
-import { AuditError } from "../model/errors.js";
+import { AuditError, ForgottenError } from "../model/errors.js";
 import type { SyncOutcome } from "../model/outcomes.js";
 import type { TableSettings } from "../model/settings.js";
 import { notifyNow, warnOfReceivers, withFindings } from "./controls.js";
@@ -52,7 +52,10 @@ export async function sync(
     const outcome = await syncTable(context, settings, signal, (done, total) =>
       listener.onProgress(settings.name, done, total),
     );
-    if (!signal.aborted) listener.onOutcome(await withFindings(context, outcome, signal));
+    const forgotten = outcome.failures.find(({ error }) => error instanceof ForgottenError)?.error;
+    // A config or a pattern may go on listing it. Whoever names it is to be told that nothing was done.
+    if (forgotten && request.tables.every((typed) => typed.includes("*"))) context.telemetry.log("warn", forgotten.message);
+    else if (!signal.aborted) listener.onOutcome(await withFindings(context, outcome, signal));
   };
   await pMap(tables, syncOne, { concurrency: database.isEmbedded ? 1 : TABLES_AT_ONCE });
   const { rules = [], receivers = [] } = request.config ?? {};

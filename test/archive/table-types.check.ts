@@ -11,7 +11,7 @@ export function whatCompiles({ db }: Queryable, settings: TableSettings) {
   // @ts-expect-error Who made a commit is archived.
   db.updateTable("archive.commits").set({ user_name: "someone else" });
   // @ts-expect-error So is a change.
-  db.updateTable("archive.changes").set({ after: jsonb({}) });
+  db.updateTable("archive.blocks").set({ keys: [] });
   // @ts-expect-error So is the ledger, also where one column is named.
   db.updateTable("archive.ledger").set("recorded_by", "someone else");
   // @ts-expect-error A table keeps its name.

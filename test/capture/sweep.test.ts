@@ -62,7 +62,7 @@ async function stored(t: Watched) {
        UNION ALL SELECT CASE kind WHEN 'baseline' THEN 'baseline ' ELSE 'version ' END || version, to_jsonb(kind)
        FROM audit.ledger WHERE table_name = $1 AND kind IN ('capture', 'baseline', 'gap')
        -- The view would hide rows whose version was never recorded.
-       UNION ALL SELECT 'orphans', to_jsonb(batch_id) FROM archive.changes WHERE batch_id NOT IN (SELECT id FROM archive.batches)
+       UNION ALL SELECT 'orphans', to_jsonb(batch_id) FROM archive.blocks WHERE batch_id NOT IN (SELECT id FROM archive.batches)
      ) facts GROUP BY part`,
     t.name,
   );

@@ -36,7 +36,11 @@ const ALTERED: Record<string, (column: string) => string> = {
   uuid: () => "gen_random_uuid()",
   bytea: (c) => `sha256(coalesce(${c}, ''))`,
   jsonb: () => `'{"altered": true}'`,
-  "text[]": (c) => `${c} || '{altered}'`,
+  "text[]": (c) => `${c} || ARRAY['"altered"']`,
+  '"char"[]': (c) => `${c} || '{x}'`,
+  "integer[]": (c) => `${c} || 1000`,
+  "bytea[]": (c) => `ARRAY[sha256('')] || ${c}`,
+  "jsonb[]": (c) => `${c} || ARRAY['{"altered": true}'::jsonb]`,
   "boolean[]": (c) => `${c} || true`,
   "timestamp with time zone": (c) => `coalesce(${c}, now()) - interval '1 microsecond'`,
 };
@@ -80,7 +84,7 @@ function verdictsAfter({ table, column, type, isIdentity }: (typeof columns)[num
     );
     for (const { name } of checks) await transaction.script(`ALTER TABLE archive.${table} DROP CONSTRAINT ${name}`);
     if (isIdentity) await transaction.script(`ALTER TABLE archive.${table} ALTER ${column} DROP IDENTITY`);
-    if (column === "period") await transaction.script("CREATE TABLE archive.rest PARTITION OF archive.changes DEFAULT");
+    if (column === "period") await transaction.script("CREATE TABLE archive.rest PARTITION OF archive.blocks DEFAULT");
     const altered = await transaction.query(
       `UPDATE archive.${table} SET "${column}" = ${ALTERED[type]!(`"${column}"`)}
        WHERE ctid = (SELECT ctid FROM archive.${table} WHERE "${column}" IS ${which} ORDER BY ctid LIMIT 1) RETURNING 1`,

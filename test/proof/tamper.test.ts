@@ -13,7 +13,7 @@ let signed: LedgerHead;
 beforeAll(async () => {
   t = watch("thirteen-versions", { key: ["id"], mask: { "*secret": "redact" } }, 11);
   await t.syncCleanly();
-  await t.archive.query("CREATE TABLE public.first_changes AS SELECT * FROM archive.changes");
+  await t.archive.query("CREATE TABLE public.first_blocks AS SELECT * FROM archive.blocks");
   await t.archive.query("CREATE TABLE public.first_commits AS SELECT * FROM archive.commits");
   await t.erase("id=3");
   await t.erase("id=7");
@@ -94,8 +94,12 @@ describe("only a receipt catches a superuser who would", () => {
 
 describe("stored history is append-only, for the owner too", () => {
   test.each([
-    "UPDATE archive.changes SET after = '{}'",
-    "UPDATE archive.changes SET sealed_hash = archive.values_hash(salt, key, before, after), after = NULL",
+    "UPDATE archive.blocks SET after = '{}'",
+    "UPDATE archive.blocks SET seed = NULL, salts = archive.salts_of(blocks), after = NULL WHERE after IS NOT NULL",
+    "UPDATE archive.blocks SET seed = gen_random_uuid() WHERE seed IS NULL",
+    "SELECT archive.remove_through(1, '{1, 5, 0}')",
+    `UPDATE archive.commits SET (salt, user_metadata, parameters, raw) = (NULL, NULL, NULL, NULL),
+       sealed_hash = archive.values_hash(salt, to_jsonb(user_metadata)::text, parameters, raw) WHERE version = 1`,
     "UPDATE archive.commits SET user_name = 'x'",
     "UPDATE archive.commits SET committed_at = now()",
     "UPDATE archive.commits SET parameters = NULL, salt = gen_random_uuid()",
@@ -104,7 +108,7 @@ describe("stored history is append-only, for the owner too", () => {
     "UPDATE archive.batches SET rows = 0",
     "UPDATE archive.erasures SET subjects = '{}'",
     "UPDATE archive.tables SET name = 'x'",
-    ...["changes", "commits", "batches", "ledger", "erasures", "erased", "tables"].flatMap((table) => [
+    ...["blocks", "commits", "batches", "ledger", "erasures", "erased", "tables"].flatMap((table) => [
       `DELETE FROM archive.${table}`,
       `TRUNCATE archive.${table} CASCADE`,
     ]),

@@ -27,14 +27,12 @@ function commit(version: number) {
 }
 
 const row = (batch: string, seq: number | string) =>
-  `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, after)
-   VALUES (${batch}, ${seq}, 1, archive.open_period(), 'i', false, gen_random_uuid(), '{"id": 99}')`;
-
-const open = (batch: string) => `SELECT archive.open_batches(ARRAY[${batch}], archive.open_period())`;
+  `INSERT INTO archive.blocks (batch_id, first_seq, table_id, period, ops, partial, after)
+   VALUES (${batch}, ${seq}, 1, archive.open_partition(1), '{i}', '{f}', ARRAY['{"id": 99}'::jsonb])`;
 
 const record = (id: string, commitId: string, rows: number, isBaseline = false) =>
   `SELECT archive.record_batches(
-     jsonb_build_object('period', archive.open_period(), 'method', 'files', 'key_columns', '[]'::jsonb, 'is_baseline', ${isBaseline}),
+     jsonb_build_object('period', archive.open_partition(1), 'method', 'files', 'key_columns', '[]'::jsonb, 'is_baseline', ${isBaseline}),
      jsonb_build_array(jsonb_build_object('id', ${id}, 'commit_id', ${commitId}, 'rows', ${rows}, 'is_complete', true)), '{}')`;
 
 const entry = (kind: string, detail: string, version = "NULL") =>
@@ -64,10 +62,21 @@ test.each([
     `SAVEPOINT s; ${row(commit(10), 1)}; ROLLBACK TO s; ${row(commit(10), 1)}`,
     /was not recorded/,
   ],
-  ["a row in a recorded batch that it has asked to open", `${open(commit(4))}; ${row(commit(4), 2)}`, /no more rows/],
   [
-    "a row in a batch that it has opened and recorded, from a statement that was prepared before",
-    `${open(commit(10))}; PREPARE add (integer) AS ${row(commit(10), "$1")};
+    "a block with a seed of its choosing",
+    row(commit(10), 1).replace("after)", "after, seed)").replace(/\)$/, ", gen_random_uuid())"),
+    /permission denied/,
+  ],
+  ["an expiry", "SELECT archive.expire(1, NULL, NULL, 'why', true)", /permission denied/],
+  ["a cut of its own", "SELECT archive.remove_through(1, '{1, 3, 0}')", /permission denied/],
+  ...["expiry", "forget", "resume", "hold", "release"].map((kind): [string, string, RegExp] => [
+    `an entry of the kind ${kind}`,
+    noted(kind, 3),
+    /only the archive's owner/,
+  ]),
+  [
+    "a row in a batch that it has recorded, from a statement that was prepared before",
+    `PREPARE add (integer) AS ${row(commit(10), "$1")};
      SET LOCAL plan_cache_mode = force_generic_plan;
      EXECUTE add (1); ${record(commit(10), commit(10), 1)}; EXECUTE add (2)`,
     /no more rows/,

@@ -18,8 +18,18 @@ const SALT = "00112233-4455-6677-8899-aabbccddeeff";
 let archive: TestArchive;
 beforeAll(async () => void (archive = await releasedArchive()));
 
+/** The release made a leaf from a row of its table, which had these columns. */
+const fromColumns = (sql: string) =>
+  sql.replace(
+    /^encode\(archive\.change_leaf\(jsonb_populate_record\(NULL::archive\.changes, (.*)\)\), 'hex'\)$/s,
+    `SELECT encode(archive.change_leaf(
+       seq, op, paired_by, partial, changed_columns, sealed_hash, uuid_send(salt), key, before, after), 'hex')
+     FROM jsonb_to_record($1) x(seq integer, op "char", paired_by "char", partial boolean, changed_columns text,
+       sealed_hash bytea, salt uuid, key text, before jsonb, after jsonb)`,
+  );
+
 test.each(Object.entries(VECTORS))("in SQL: %s", async (_, { sql, value }) => {
-  expect(await archive.query(`SELECT (${sql})::text AS value`)).toEqual([{ value }]);
+  expect(await archive.query(`SELECT (${fromColumns(sql)})::text AS value`)).toEqual([{ value }]);
 });
 
 describe("the twins outside Postgres", () => {

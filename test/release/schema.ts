@@ -39,5 +39,5 @@ const DEFINITIONS = `
 /** A line for each object of the archive, with its privileges. All quarters' partitions count as one. */
 export async function schemaOf(database: Queryable): Promise<string[]> {
   const rows = await database.query<{ line: string }>(DEFINITIONS);
-  return [...new Set(rows.map(({ line }) => line.replaceAll(/changes_\d{4}q\d/g, "changes_quarter")))].sort();
+  return [...new Set(rows.map(({ line }) => line.replaceAll(/blocks_\d{4}q\d/g, "blocks_quarter")))].sort();
 }

@@ -43,7 +43,10 @@ export async function skipAndWaive(t: Guarded, version: number) {
 
 const commit = (version: number) => `(SELECT id FROM archive.commits WHERE version = ${version})`;
 const change = (version: number) => `batch_id = ${commit(version)}`;
-const ownHash = "archive.values_hash(salt, key, before, after)";
+const ownHash = "(SELECT archive.values_hash(salt, key, before, after) FROM archive.salted_changes(blocks))";
+/** Alters the block of a version, which has one change. */
+const alter = (version: number, columns: string) => `UPDATE archive.blocks SET ${columns} WHERE ${change(version)}`;
+const WRITTEN_SALT = "seed = NULL, salts = substr(archive.salts_of(blocks), 1, 16)";
 
 /** Recomputes every entry from the rows as they now are. */
 export const REBUILD = `DO $$
@@ -58,9 +61,9 @@ export const REBUILD = `DO $$
     END LOOP;
   END $$`;
 
-export const EDIT_A_VALUE = `UPDATE archive.changes SET after = after || '{"v": "forged"}' WHERE ${change(6)}`;
+export const EDIT_A_VALUE = alter(6, `after[1] = after[1] || '{"v": "forged"}'`);
 
-const dropVersion = (version: number) => `DELETE FROM archive.changes WHERE ${change(version)};
+const dropVersion = (version: number) => `DELETE FROM archive.blocks WHERE ${change(version)};
   DELETE FROM archive.batches WHERE id = ${commit(version)}; DELETE FROM archive.commits WHERE version = ${version}`;
 
 /** Adds an entry as a superuser would, with a right hash. */
@@ -82,11 +85,16 @@ export const setOnRecord = (settings: string) =>
 /** Each with the version and the problem that `verify` names. The subjects id=3 and id=7 have been erased. */
 export const SEEN_ALONE: [what: string, sql: string, version: number | null, problem: RegExp][] = [
   ["edit a value", EDIT_A_VALUE, 6, /change was altered/],
-  ["edit an old value", `UPDATE archive.changes SET before = '{"v": "x"}' WHERE ${change(6)}`, 6, /change was altered/],
-  ["edit a key", `UPDATE archive.changes SET key = '{"id": 99}' WHERE ${change(6)}`, 6, /change was altered/],
-  ["file a change under another key", `UPDATE archive.changes SET key_number = 99 WHERE ${change(6)}`, 6, /hidden/],
-  ["file a change under another table", `UPDATE archive.changes SET table_id = 0 WHERE ${change(6)}`, 6, /hidden/],
-  ["edit an operation", `UPDATE archive.changes SET op = 's' WHERE ${change(4)}`, 4, /change was altered/],
+  ["edit an old value", alter(6, `before[1] = '{"v": "x"}'`), 6, /change was altered/],
+  ["edit a key", alter(6, `keys[1] = '{"id": 99}'`), 6, /change was altered/],
+  ["file a change under another key", alter(6, "slots = '{99}'"), 6, /hidden/],
+  ["file a change under no key", alter(6, "slots = NULL"), 6, /hidden/],
+  ["file a change under another table", alter(6, "table_id = 0"), 6, /hidden/],
+  ["file an erased change under its key", alter(3, `slots = archive.slots_of(1, ARRAY['{"id":3}'])`), 3, /hidden/],
+  ["edit an operation", alter(4, "ops = '{s}'"), 4, /change was altered/],
+  ["give a block another seed", alter(6, "seed = gen_random_uuid()"), 6, /change was altered/],
+  ["keep a first salt behind an erased block's own", alter(3, "salts = salts || sha256('')"), 3, /salts/],
+  ["keep salts beside a seed", alter(6, "salts = sha256('')"), 6, /salts/],
   ["edit a user name", "UPDATE archive.commits SET user_name = 'x' WHERE version = 6", 6, /who, when/],
   [
     "edit a time",
@@ -98,15 +106,17 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ["edit a count", `UPDATE archive.batches SET updated = 0 WHERE id = ${commit(6)}`, 6, /counts/],
   ["edit a schema", `UPDATE archive.schemas SET definition = definition || '{"x": 1}'`, 0, /schema/],
   ["edit a ledger entry", "UPDATE archive.ledger SET recorded_by = 'x' WHERE version = 6", 6, /entry was altered/],
-  ["delete a change", `DELETE FROM archive.changes WHERE ${change(8)}`, 8, /added or removed/],
+  ["delete a change", `DELETE FROM archive.blocks WHERE ${change(8)}`, 8, /added or removed/],
+  ["add a change", alter(4, "ops = ops || ops, partial = partial || partial, after = after || after"), 4, /added or removed/],
+  ["add a row that has no operation", alter(4, "after = after || after"), 4, /added or removed/],
   [
-    "add a change",
-    `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, after)
-     SELECT batch_id, 2, table_id, period, op, partial, salt, after FROM archive.changes WHERE ${change(4)}`,
+    "add a block",
+    `INSERT INTO archive.blocks (batch_id, first_seq, table_id, period, ops, partial, after)
+     SELECT batch_id, 20001, table_id, period, ops, partial, after FROM archive.blocks WHERE ${change(4)}`,
     4,
     /added or removed/,
   ],
-  ["move a change", `UPDATE archive.changes SET batch_id = ${commit(9)}, seq = 2 WHERE ${change(7)}`, 7, /removed/],
+  ["move a change", alter(7, `batch_id = ${commit(9)}, first_seq = 2`), 7, /removed/],
   ["drop a commit", dropVersion(7), 7, /commit is missing/],
   ["drop a commit and its entry", `${dropVersion(7)}; DELETE FROM archive.ledger WHERE version = 7`, 8, /missing/],
   [
@@ -117,7 +127,7 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ],
   [
     "fake an erasure",
-    `UPDATE archive.changes SET sealed_hash = ${ownHash}, salt = NULL, key = NULL, before = NULL WHERE ${change(8)}`,
+    alter(8, `sealed_hashes = ARRAY[${ownHash}], ${WRITTEN_SALT}, keys = NULL, slots = NULL, before = NULL`),
     8,
     /erased with no record/,
   ],
@@ -130,17 +140,17 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ],
   [
     "slip a change into a real erasure",
-    `UPDATE archive.changes SET sealed_hash = ${ownHash}, before = NULL WHERE ${change(8)};
-     INSERT INTO archive.erased SELECT (SELECT min(id) FROM archive.erasures), batch_id, seq, ${ownHash}
-     FROM archive.changes WHERE ${change(8)}`,
+    `${alter(8, `sealed_hashes = ARRAY[${ownHash}], ${WRITTEN_SALT}, before = NULL`)};
+     INSERT INTO archive.erased SELECT (SELECT min(id) FROM archive.erasures), batch_id, first_seq, ${ownHash}
+     FROM archive.blocks WHERE ${change(8)}`,
     null,
     /record of the erasure/,
   ],
-  ["refill an erased change", `UPDATE archive.changes SET after = '{"id": 3}' WHERE ${change(3)}`, 3, /erasure left/],
+  ["refill an erased change", alter(3, `after[1] = '{"id": 3}'`), 3, /erasure left/],
   ["lift an erasure", "UPDATE archive.erasures SET subjects = '{}'", null, /record of the erasure/],
   [
     "put an erased change back, with its first salt",
-    `DELETE FROM archive.changes WHERE ${change(3)}; INSERT INTO archive.changes SELECT * FROM public.first_changes WHERE ${change(3)}`,
+    `DELETE FROM archive.blocks WHERE ${change(3)}; INSERT INTO archive.blocks SELECT * FROM public.first_blocks WHERE ${change(3)}`,
     3,
     /put back/,
   ],
@@ -162,7 +172,7 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ],
   [
     "blank an operation, and keep its letter beside it",
-    `UPDATE archive.changes SET op = '', paired_by = op WHERE ${change(4)}`,
+    alter(4, `ops = '{""}', paired_by = ops`),
     4,
     /hidden/,
   ],
@@ -214,7 +224,7 @@ export const SEEN_BY_RECEIPT: [what: string, sql: string, problem: RegExp][] = [
   ["rebuild the chain", `${EDIT_A_VALUE}; ${REBUILD}`, /rebuilt/],
   [
     "fake an erasure, and rebuild the chain",
-    `UPDATE archive.changes SET key = NULL, key_number = NULL, before = NULL WHERE ${change(8)}; ${REBUILD}`,
+    `${alter(8, "keys = NULL, slots = NULL, before = NULL")}; ${REBUILD}`,
     /rebuilt/,
   ],
   [

@@ -416,7 +416,7 @@ test("a page that waits says so, and closing its tab ends its query", async () =
   let said = "";
   await page.exposeFunction("say", (text: string) => (said = text));
   await archive.database.transaction(async (transaction) => {
-    await transaction.script("LOCK archive.changes");
+    await transaction.script("LOCK archive.blocks");
     await page.evaluate(`new MutationObserver(() => say(document.getElementById("loading").textContent)).observe(document.getElementById("loading"), { childList: true });
       document.querySelector(".commits a").click()`);
     await until("the query waits", async () => (await waiting()) === 1 && said.startsWith("Asking the archive"));

@@ -19,9 +19,9 @@ beforeAll(async () => {
 
 const commitOf = async (name: string) =>
   (await archive.query("SELECT * FROM audit.commits WHERE table_name = $1", name))[0];
-const storedRows = async () => (await archive.query("SELECT count(*) FROM archive.changes"))[0].count;
+const storedRows = async () => (await archive.query("SELECT count(*) FROM archive.stored_changes"))[0].count;
 const diskBytes = async () =>
-  (await archive.query("SELECT sum(pg_relation_size(relid))::bigint FROM pg_partition_tree('archive.changes')"))[0].sum;
+  (await archive.query("SELECT sum(pg_table_size(relid))::bigint FROM pg_partition_tree('archive.blocks')"))[0].sum;
 
 test("a source that disowns the rows once they are read leaves a gap, and none of them", async () => {
   const entry = settingsOf({ path, name: "disowned", snapshot: "never" });
@@ -59,7 +59,7 @@ test.each([
   await busy.database.transaction((transaction) =>
     transaction.script(`
       CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(${seconds}); RETURN NULL; END';
-      CREATE TRIGGER dawdle ${when} ON archive.changes FOR EACH STATEMENT EXECUTE FUNCTION dawdle()`),
+      CREATE TRIGGER dawdle ${when} ON archive.blocks FOR EACH STATEMENT EXECUTE FUNCTION dawdle()`),
   );
   await busy.sync({ path, name: "t", key: "id", snapshot: "never", ...settings });
   expect(

@@ -105,7 +105,7 @@ test("comparing with the source sees a row that differs, and says which versions
   expect(await t.compare()).toMatchObject({ version: 3, latest: 4, rows: 3, onlyInTable: 0 });
   await t.archive.database.transaction((transaction) =>
     transaction.script(`SET LOCAL session_replication_role = replica;
-      UPDATE archive.changes SET after = after || '{"v": "forged"}' WHERE batch_id = (
+      UPDATE archive.blocks SET after[1] = after[1] || '{"v": "forged"}' WHERE batch_id = (
         SELECT max(id) FROM archive.commits WHERE version = 3)`),
   );
   expect(await t.compare()).toMatchObject({

@@ -121,7 +121,7 @@ test("the writer can't erase, and its captures keep an erasure in force", async 
   for (const sql of [
     "INSERT INTO archive.erased VALUES (1, 1, 1, '')",
     "SELECT archive.erase_commits(1, '[]')",
-    "UPDATE archive.changes SET after = NULL",
+    "UPDATE archive.blocks SET after = NULL",
   ]) {
     const attempt = t.archive.database.transaction((transaction) =>
       transaction.script(`SET LOCAL ROLE ${role}; ${sql}`),

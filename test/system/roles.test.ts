@@ -80,9 +80,9 @@ test("a writer appends under its own name, and can alter nothing", async () => {
     { recorded_by: roleOf("writer") },
   ]);
   for (const sql of [
-    "UPDATE archive.changes SET after = NULL",
-    "DELETE FROM archive.changes",
-    "TRUNCATE archive.changes",
+    "UPDATE archive.blocks SET after = NULL",
+    "DELETE FROM archive.blocks",
+    "TRUNCATE archive.blocks",
     "UPDATE archive.commits SET user_name = 'someone'",
     "UPDATE archive.commits SET raw = NULL, salt = NULL",
     "UPDATE archive.commits SET status = 'pending', settled_at = NULL",
@@ -114,7 +114,7 @@ test("a reader sees its table, and no other, in every view", async () => {
   expect(await naming(reader, "open")).toEqual(everywhere);
   expect(await naming(reader, "secret")).toEqual([]);
   await expect(reader.query("SELECT FROM archive.commits")).rejects.toMatchObject({ kind: "permission" });
-  await expect(reader.query("SELECT archive.open_period()")).rejects.toMatchObject({ kind: "permission" });
+  await expect(reader.query("SELECT archive.open_partition(1)")).rejects.toMatchObject({ kind: "permission" });
 });
 
 test("every function answers a reader for its table only, and a monitor only where it tells no value", async () => {

@@ -99,5 +99,5 @@ test("a restored dump keeps its roles and its ledger, and captures again what th
   expect(commits.map(({ gap_reason, status }) => gap_reason ?? status).join(" ")).toBe(
     "captured captured vacuumed captured captured",
   );
-  await expect(query("DELETE FROM archive.changes")).rejects.toMatchObject({ kind: "permission" });
+  await expect(query("DELETE FROM archive.blocks")).rejects.toMatchObject({ kind: "permission" });
 });

@@ -143,7 +143,7 @@ test("at the deadline a running capture is rolled back, and the next start does 
   expect(await service.stop()).toBe(0);
   await says(service, "deadline has passed");
   expect(await t.status()).toMatchObject({ pending: 5 });
-  expect(await d.archive.query("SELECT FROM archive.changes")).toEqual([]);
+  expect(await d.archive.query("SELECT FROM archive.blocks")).toEqual([]);
   expect(readdirSync(d.env.DELTA_AUDIT_SPILL_DIR)).toEqual([]);
 
   d.serve();

@@ -177,9 +177,11 @@ test("a batch and an erasure of more than 10,000 changes hash alike in SQL and i
   const t = await archiveWith("plain", 0);
   await tamper(
     t,
-    `INSERT INTO archive.changes (batch_id, seq, table_id, period, op, partial, salt, key, after)
-     SELECT batch_id, n, table_id, period, op, partial, gen_random_uuid(), jsonb_build_object('id', n), jsonb_build_object('id', n, 'v', 'é')
-     FROM archive.changes, generate_series(4, 20000) n WHERE seq = 1;
+    `INSERT INTO archive.blocks (batch_id, first_seq, table_id, period, ops, partial, keys, slots, after)
+     SELECT batch_id, min(n), table_id, period, array_agg(ops[1]), array_agg(false), array_agg(key::text ORDER BY n),
+       archive.slots_of(table_id, array_agg(key::text)), array_agg(key || '{"v": "é"}' ORDER BY n)
+     FROM archive.blocks, generate_series(4, 20000) n, jsonb_build_object('id', n) key
+     GROUP BY batch_id, table_id, period, (n - 1) / 250;
      UPDATE archive.batches SET rows = 20000; ${REBUILD}`,
   );
   expect((await t.erase({ column: "v" })).changes).toMatchObject([{ count: 20_000 }]);

@@ -40,7 +40,7 @@ export async function assertWritable(database: Queryable): Promise<void> {
 export async function allSeeingRoles(database: Queryable): Promise<string[]> {
   const roles = await database.query<{ role: string }>(
     `SELECT g.role::text FROM audit.grants g JOIN pg_roles r ON r.rolname = g.role
-     WHERE g.kind NOT IN ('reviewer', 'console') AND NOT r.rolsuper AND pg_has_role(r.oid, 'pg_read_all_data', 'MEMBER')
+     WHERE g.kind NOT IN ('reviewer', 'console', 'expirer') AND NOT r.rolsuper AND pg_has_role(r.oid, 'pg_read_all_data', 'MEMBER')
      GROUP BY g.role HAVING bool_and(g.kind = 'monitor' OR g.table_name IS NOT NULL) ORDER BY 1`,
   );
   return roles.map(({ role }) => role);

@@ -1,6 +1,9 @@
 // What Postgres raises, in words that name the cure.
 import { AuditError, codeOf, messageOf } from "../../model/errors.js";
 
+/** A legal hold refused a removal. */
+export const HELD = "DA423";
+
 /** An error that Postgres raised. Its detail and context can quote rows, so only the message is kept. */
 export class PostgresError extends AuditError {
   constructor(
@@ -22,7 +25,7 @@ function explain(code: string, message: string): ConstructorParameters<typeof Au
   if (code === "DA400") return ["usage", message];
   if (code === "DA403") return ["permission", message];
   if (code === "DA404") return ["not_found", message];
-  if (code === "DA409") return ["unsupported", message];
+  if (code === "DA409" || code === HELD) return ["unsupported", message];
   // PgBouncer gives one code for all of its refusals.
   if (code.startsWith("28") || code === "3D000" || (code === "08P01" && /authentication|no such/i.test(message))) {
     return [

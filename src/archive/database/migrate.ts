@@ -7,6 +7,7 @@ import type { Database, Queryable, Transaction } from "./database.js";
 import { PostgresError } from "./errors.js";
 import { onlyRow, rowsOf, valueOf } from "./expressions.js";
 import { Migrator, sql } from "./kysely.js";
+import { dropReleasedChanges, hasReleasedChanges, type MoveOptions, ReleasedChanges } from "./released-changes.js";
 
 /** A migration that older builds can't work beside has a name that ends so. They run on past any other. */
 const BREAKING = "_breaking";
@@ -14,24 +15,47 @@ const BREAKING = "_breaking";
 const DEFINITIONS = `definitions ${REVISION}`;
 const REVISION_ROW = /^definitions (\d+)$/;
 
-/** Brings the schema up to date, in one transaction, and returns the migrations that it applied. */
-export async function migrate(database: Database): Promise<string[]> {
+/**
+ * Brings the schema up to date, and returns the migrations that it applied. That is one transaction, unless an archive
+ * of release 0.1.0 has changes to move: it then counts as out of date until the last of them is moved.
+ */
+export async function migrate(database: Database, options: MoveOptions = {}, signal?: AbortSignal): Promise<string[]> {
   if ((await missingMigrations(database)).length === 0) return [];
+  const released = new ReleasedChanges(options);
+  const applied = new Set<string>();
   try {
-    return await database.transaction(async (transaction) => {
-      await valueOf(transaction, sql`pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)`);
-      // A view is bound to the functions and operators that are found when it is made.
-      await transaction.script(OWN_SEARCH_PATH);
-      await assertSuitable(transaction);
-      const missing = await missingMigrations(transaction);
-      if (missing.length > 0 && !(await accessOf(transaction)).mayMigrate) throw mayNotMigrate();
-      if (missing.some((name) => name !== DEFINITIONS)) await runMigrations(transaction);
-      if (missing.includes(DEFINITIONS)) await applyDefinitions(transaction);
-      return missing;
-    });
+    for (let isDone = false; !isDone;) {
+      isDone = await database.transaction((transaction) => step(transaction, released, applied), signal);
+      if (!isDone) released.report();
+    }
+    return [...applied];
   } catch (error) {
     throw error instanceof PostgresError && error.sqlState === "42501" ? mayNotMigrate(error.postgresMessage) : error;
   }
+}
+
+/** Returns whether the schema is up to date. */
+async function step(transaction: Transaction, released: ReleasedChanges, applied: Set<string>): Promise<boolean> {
+  await valueOf(transaction, sql`pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)`);
+  // A view is bound to the functions and operators that are found when it is made.
+  await transaction.script(OWN_SEARCH_PATH);
+  await assertSuitable(transaction);
+  const missing = await missingMigrations(transaction);
+  if (missing.length === 0) return true;
+  if (!(await accessOf(transaction)).mayMigrate) throw mayNotMigrate();
+  for (const name of missing) applied.add(name);
+  if (missing.some((name) => name !== DEFINITIONS)) await runMigrations(transaction);
+  if (!missing.includes(DEFINITIONS)) return true;
+
+  const define = async (): Promise<unknown> => transaction.script(await definitions());
+  if (await hasReleasedChanges(transaction)) {
+    await released.step(transaction, define);
+    return false;
+  }
+  await define();
+  await dropReleasedChanges(transaction);
+  await transaction.db.updateTable("archive.definitions").set({ revision: REVISION }).execute();
+  return true;
 }
 
 function mayNotMigrate(why = "it does not own the archive"): AuditError {
@@ -77,11 +101,6 @@ export async function missingMigrations(database: Queryable): Promise<string[]> 
   }
   const revision = Number(applied.map((name) => REVISION_ROW.exec(name)?.[1]).find(Boolean) ?? 0);
   return [...known.filter((name) => !applied.includes(name)), ...(revision < REVISION ? [DEFINITIONS] : [])];
-}
-
-async function applyDefinitions(transaction: Transaction): Promise<void> {
-  await transaction.script(await definitions());
-  await transaction.db.updateTable("archive.definitions").set({ revision: REVISION }).execute();
 }
 
 /** Returns the server's major version. */

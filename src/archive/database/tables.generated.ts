@@ -17,6 +17,15 @@ export interface Tables {
     state: ReadOnly<string | null>;
     id: ReadOnly<string | null>;
   };
+  "archive.all_holds": {
+    table_id: ReadOnly<number | null>;
+    position: ReadOnly<number | null>;
+    matter: ReadOnly<string | null>;
+    placed_by: ReadOnly<string | null>;
+    placed_at: ReadOnly<Date | null>;
+    released_by: ReadOnly<string | null>;
+    released_at: ReadOnly<Date | null>;
+  };
   "archive.batches": {
     id: Archived<number>;
     commit_id: Archived<number>;
@@ -35,21 +44,22 @@ export interface Tables {
     carry: Archived<unknown, AsJsonb<unknown> | null>;
     table_rows: Archived<number | null>;
   };
-  "archive.changes": {
+  "archive.blocks": {
     batch_id: Archived<number>;
-    seq: Archived<number>;
+    first_seq: Archived<number>;
     table_id: Archived<number>;
-    key_number: Archived<number | null>;
     period: Archived<number>;
-    op: Archived<string>;
-    paired_by: Archived<string | null>;
-    partial: Archived<boolean>;
-    salt: Archived<string | null>;
-    key: Archived<string | null>;
-    changed_columns: Archived<string | null>;
-    before: Archived<unknown, AsJsonb<unknown> | null>;
-    after: Archived<unknown, AsJsonb<unknown> | null>;
-    sealed_hash: Archived<Uint8Array | null>;
+    seed: Archived<string | null, string | null | undefined>;
+    salts: Archived<Uint8Array | null>;
+    ops: Archived<string[]>;
+    paired_by: Archived<string[] | null>;
+    partial: Archived<boolean[]>;
+    keys: Archived<string[] | null>;
+    changed_columns: Archived<string[] | null>;
+    before: Archived<unknown[] | null>;
+    after: Archived<unknown[] | null>;
+    sealed_hashes: Archived<Uint8Array[] | null>;
+    slots: Archived<number[] | null>;
   };
   "archive.clock_steps": {
     table_id: number;
@@ -104,7 +114,12 @@ export interface Tables {
     masks: Mutable<unknown, AsJsonb<unknown>, AsJsonb<unknown>>;
     started_at: Mutable<Date, Date | undefined>;
     ended_at: Date | null;
-    reason_code: "vanished" | "unlisted" | null;
+    reason_code: "vanished" | "unlisted" | "forgotten" | null;
+  };
+  "archive.cuts": {
+    table_id: ReadOnly<number | null>;
+    cut: ReadOnly<number[] | null>;
+    is_forgotten: ReadOnly<boolean | null>;
   };
   "archive.definitions": {
     revision: number;
@@ -123,6 +138,10 @@ export interface Tables {
     hashed: Archived<boolean[] | null>;
     salt: Archived<string>;
     subjects: Archived<string[] | null>;
+  };
+  "archive.expiring": {
+    table_id: number;
+    cut: number[];
   };
   "archive.generations": {
     table_id: Archived<number>;
@@ -151,7 +170,7 @@ export interface Tables {
     position: Archived<number>;
     version: Archived<number | null>;
     recorded_at: Archived<Date>;
-    kind: Archived<"settings" | "generation" | "capture" | "baseline" | "gap" | "erasure" | "unmask" | "waiver" | "table" | "coverage" | "finding" | "review">;
+    kind: Archived<"settings" | "generation" | "capture" | "baseline" | "gap" | "erasure" | "unmask" | "waiver" | "table" | "coverage" | "finding" | "review" | "expiry" | "forget" | "resume" | "hold" | "release">;
     recorded_by: Archived<string>;
     detail: Archived<unknown, AsJsonb<unknown>>;
     digest: Archived<Uint8Array | null>;
@@ -237,6 +256,19 @@ export interface Tables {
     table_id: ReadOnly<number | null>;
     why: ReadOnly<string | null>;
     detail: ReadOnly<string | null>;
+  };
+  "archive.stored_changes": {
+    batch_id: ReadOnly<number | null>;
+    period: ReadOnly<number | null>;
+    first_seq: ReadOnly<number | null>;
+    seq: ReadOnly<number | null>;
+    op: ReadOnly<string | null>;
+    paired_by: ReadOnly<string | null>;
+    partial: ReadOnly<boolean | null>;
+    key: ReadOnly<string | null>;
+    changed_columns: ReadOnly<string | null>;
+    before: ReadOnly<unknown>;
+    after: ReadOnly<unknown>;
   };
   "archive.tables": {
     id: ReadOnly<number>;
@@ -330,6 +362,7 @@ export interface Tables {
     job_id: ReadOnly<string | null>;
     is_baseline: ReadOnly<boolean | null>;
     batch_seq: ReadOnly<number | null>;
+    first_seq: ReadOnly<number | null>;
   };
   "audit.changes": {
     table_name: ReadOnly<string | null>;
@@ -404,6 +437,14 @@ export interface Tables {
     role: ReadOnly<string | null>;
     kind: ReadOnly<string | null>;
     table_name: ReadOnly<string | null>;
+  };
+  "audit.holds": {
+    table_name: ReadOnly<string | null>;
+    matter: ReadOnly<string | null>;
+    placed_by: ReadOnly<string | null>;
+    placed_at: ReadOnly<Date | null>;
+    released_by: ReadOnly<string | null>;
+    released_at: ReadOnly<Date | null>;
   };
   "audit.ledger": {
     table_name: ReadOnly<string | null>;
@@ -482,6 +523,8 @@ export interface Tables {
     rules: ReadOnly<string[] | null>;
     unjudged: ReadOnly<number | null>;
     ignored: ReadOnly<string[] | null>;
+    retain: ReadOnly<string | null>;
+    is_forgotten: ReadOnly<boolean | null>;
   };
   "audit.verifications": {
     table_name: ReadOnly<string | null>;

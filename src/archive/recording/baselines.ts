@@ -1,9 +1,11 @@
 // Which baselines are owed, and what became of the attempts to take them.
+import type { RawBuilder } from "kysely";
 import type { AuditError } from "../../model/errors.js";
 import type { TableSettings } from "../../model/settings.js";
-import type { Queryable } from "../database/database.js";
+import type { Database, Queryable } from "../database/database.js";
 import { rowsOf, secondsFromNow, valueOf } from "../database/expressions.js";
 import { sql } from "../database/kysely.js";
+import { openPartition } from "./captures.js";
 import { type ArchivedTable, inGeneration } from "./tables.js";
 
 export interface OwedBaseline {
@@ -52,7 +54,7 @@ export async function oweBaselinesForTimeZone(
   if (!table.description.schema.fields.some(({ type }) => type === "timestamp")) return;
   await sql`
     UPDATE archive.commits c SET owes_baseline = true
-    WHERE ${inGeneration(table)} AND status = 'captured' AND NOT EXISTS (
+    WHERE ${inGeneration(table)} AND status = 'captured' AND ${mayHaveBaseline(table)} AND NOT EXISTS (
       SELECT FROM archive.commits WHERE ${inGeneration(table)} AND version = c.version + 1 AND status <> 'pending')
   `.execute(database.db);
 }
@@ -122,5 +124,17 @@ export async function oweBaseline(database: Queryable, table: ArchivedTable): Pr
     .set({ owes_baseline: true })
     .where(inGeneration(table))
     .where("version", "=", last)
+    .where(mayHaveBaseline(table))
     .execute();
+}
+
+function mayHaveBaseline({ id }: ArchivedTable): RawBuilder<boolean> {
+  return sql`ARRAY[generation, version, 1] > (SELECT archive.expired_through(${id}))`;
+}
+
+/** Stores the next baseline that a long history calls for, from the archive's own rows. False if none is due. */
+export async function storeReplayedBaseline(database: Database, table: ArchivedTable, signal: AbortSignal): Promise<boolean> {
+  // A partition that is made inside a long transaction would keep captures waiting.
+  await openPartition(database, table);
+  return database.transaction((transaction) => valueOf(transaction, sql<boolean>`archive.shorten_replay(${table.id})`), signal);
 }

@@ -1,18 +1,17 @@
 // Storing a capture: rows, counts, status and ledger entry in one transaction, or its failure.
-import type { RawBuilder } from "kysely";
 import type { EncodedChanges } from "../../model/changes.js";
 import { RulesChangedError } from "../../model/errors.js";
 import type { CommitText } from "../../model/scrub.js";
 import { commitTextJson } from "./history.js";
-import { CHANGE_COLUMNS, changeTuples } from "./change-tuples.js";
+import { BLOCK_COLUMNS, blockTuples } from "./block-tuples.js";
 import type { StoredCommit } from "./commits.js";
 import type { Database, Queryable, Transaction } from "../database/database.js";
-import { anyOf, jsonb, onlyRow, rowsOf, valueOf } from "../database/expressions.js";
+import { anyOf, jsonb, onlyRow, valueOf } from "../database/expressions.js";
 import { sql } from "../database/kysely.js";
 import type { ArchivedTable } from "./tables.js";
 
 interface PlacedChanges extends EncodedChanges {
-  /** The partition of `archive.changes` that they go to. */
+  /** The partition of `archive.blocks` that they go to. */
   partition: number;
   /** Of the masks and erasures that they were encoded under. If there are newer ones, nothing is stored. */
   rulesPosition: number;
@@ -20,9 +19,9 @@ interface PlacedChanges extends EncodedChanges {
   texts?: Map<number, CommitText>;
 }
 
-/** The partition of `archive.changes` that new changes go to. The schema's released name for it is `period`. */
-export function openPartition(database: Queryable): Promise<number> {
-  return valueOf(database, sql<number>`archive.open_period()`);
+/** The partition of `archive.blocks` that a table's new changes go to. The schema's released name for it is `period`. */
+export function openPartition(database: Queryable, table: ArchivedTable): Promise<number> {
+  return valueOf(database, sql<number>`archive.open_partition(${table.id})`);
 }
 
 /** Stores the diffs of `commits`. False, with nothing stored, if one of them has been captured meanwhile. */
@@ -108,19 +107,15 @@ async function copyAndRecord(
   shared: object,
   batches: object[],
 ): Promise<void> {
-  const { lines, partition, rulesPosition, texts = new Map<number, CommitText>() } = changes;
-  const ifSameRules = async (call: RawBuilder<unknown>): Promise<void> => {
-    const same = await rowsOf(
-      transaction,
-      sql`SELECT ${call} WHERE archive.rules_position(${table.id}) = ${rulesPosition}`,
-    );
-    if (same.length === 0) throw new RulesChangedError();
+  const { lines, rulesPosition, texts = new Map<number, CommitText>() } = changes;
+  const assertSameRules = async (): Promise<void> => {
+    if (!(await valueOf(transaction, sql<boolean>`archive.rules_position(${table.id}) = ${rulesPosition}`)))
+      throw new RulesChangedError();
   };
   if (lines) {
-    const ids = changes.batches.filter(({ rows }) => rows > 0).map(({ id }) => id);
     // The rules are looked at this early too, since rows that are rolled back stay in Postgres's files for a while.
-    await ifSameRules(sql`archive.open_batches(${ids}::bigint[], ${partition}::smallint)`);
-    await transaction.copyIn(CHANGE_COLUMNS, changeTuples(lines, { ...changes, tableId: table.id }));
+    await assertSameRules();
+    await transaction.copyIn(BLOCK_COLUMNS, blockTuples(lines, { ...changes, tableId: table.id }));
   }
   const textsById = `{${[...texts].map(([id, text]) => `"${id}":${commitTextJson(text, {})}`).join(",")}}`;
   await valueOf(
@@ -128,7 +123,7 @@ async function copyAndRecord(
     sql`archive.record_batches(${jsonb(shared)}, ${jsonb(batches)}, ${textsById}::text::jsonb)`,
   );
   // The ledger is locked by now, so no rule can come between this and the commit.
-  await ifSameRules(sql`true`);
+  await assertSameRules();
 }
 
 // Schemas are shared between tables, so they are stored before the transaction, where no one has to wait for them.

@@ -3,7 +3,7 @@ import type { SelectQueryBuilder } from "kysely";
 import type { KnownCommit } from "../../model/history.js";
 import type { CommitText } from "../../model/scrub.js";
 import type { Queryable } from "../database/database.js";
-import { anyOf } from "../database/expressions.js";
+import { anyOf, valueOf } from "../database/expressions.js";
 import { sql } from "../database/kysely.js";
 import type { Tables } from "../database/tables.generated.js";
 import { type ArchivedTable, inGeneration } from "./tables.js";
@@ -77,6 +77,14 @@ export async function lastCommit(database: Queryable, table: ArchivedTable): Pro
   return (await selectCommits(database, table).orderBy("version", "desc").limit(1).executeTakeFirst()) ?? null;
 }
 
+/** The first version of the table's current generation that has not expired. */
+export function firstKeptVersion(database: Queryable, { id, generation }: ArchivedTable): Promise<number> {
+  return valueOf(
+    database,
+    sql<number>`(SELECT CASE WHEN cut[1] = ${generation} THEN cut[2] + 1 ELSE 0 END FROM archive.cuts WHERE table_id = ${id})`,
+  );
+}
+
 export async function countPending(database: Queryable, table: ArchivedTable): Promise<number> {
   const { count } = await database.db
     .selectFrom("archive.commits")
@@ -111,7 +119,8 @@ export async function countDropped(
     .where("table_id", "=", table.id)
     .where("generation", "<", table.generation)
     .where("status", "=", "gap")
-    .where("gap_reason", "=", "dropped");
+    .where("gap_reason", "=", "dropped")
+    .where(sql<boolean>`ARRAY[generation, version, 0] > (SELECT archive.expired_through(${table.id}))`);
   if (range) query = query.where((eb) => eb.between("version", range.from, range.to));
   return (await query.executeTakeFirstOrThrow()).count;
 }

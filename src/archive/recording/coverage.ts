@@ -21,6 +21,13 @@ export const REMOVALS = {
   unlisted: { code: "unlisted", reason: "It is no longer in the config." },
 } as const;
 
+export async function recordForgotten(database: Queryable, { name, location }: TableSettings): Promise<void> {
+  await valueOf(
+    database,
+    sql`archive.record_coverage(${name}, ${location}, 'skipped', 'The table was forgotten.', '{}', 'forgotten')`,
+  );
+}
+
 export interface Unwatched {
   name: string;
   location: string;

@@ -28,6 +28,7 @@ export const ON_THE_RECORD = [
   "automation",
   "noise",
   "rules",
+  "retain",
 ] as const;
 
 /** `given` with the masks that these archived tables have. */

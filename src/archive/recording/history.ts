@@ -92,6 +92,7 @@ export async function fillUnreadCommits(
       FROM ${asCommits(entries)} e
       WHERE (c.table_id, c.generation, c.version) = (${table.id}, ${table.generation}, e.version)
         AND c.status <> 'captured' AND c.fingerprint IS NULL AND e.fingerprint IS NOT NULL
+        AND ARRAY[c.generation, c.version, 0] > (SELECT archive.expired_through(${table.id}))
       RETURNING c.table_id, c.generation, c.version, c.status, jsonb_build_object(
         'reason', c.gap_reason, 'recovered', archive.utc_text(c.settled_at), 'commit', encode(archive.commit_hash(c), 'hex')
       ) AS detail)

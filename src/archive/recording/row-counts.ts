@@ -14,7 +14,8 @@ export interface KnownCount {
 
 /** A diff that leaves rows out says nothing of how the table grew. */
 const GROWTH = sql`CASE WHEN b.method !~ 'filtered|without-erased' THEN b.inserted - b.deleted END`;
-const BATCHES = sql`archive.commits c JOIN archive.batches b ON b.commit_id = c.id`;
+/** A replayed baseline counts nothing anew, and lacks the rows of erased subjects. */
+const BATCHES = sql`archive.commits c JOIN archive.batches b ON b.commit_id = c.id AND b.method NOT LIKE 'replay%'`;
 
 /** The counts that other batches give for the versions from `first` - 1 to `last`. A baseline's stands alone. */
 export function countsAround(

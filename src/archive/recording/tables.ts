@@ -22,6 +22,7 @@ export interface ArchivedTable {
   twinOf: number | null;
   /** The last ledger entry that changed what may be stored. */
   rulesPosition: number;
+  isForgotten: boolean;
 }
 
 /** All of them, for a caller to narrow down. */
@@ -40,6 +41,7 @@ export function selectTables({ db }: Queryable): SelectQueryBuilder<Tables, "arc
       "source_version as sourceVersion",
       "twin_of as twinOf",
       sql<number>`archive.rules_position(id)`.as("rulesPosition"),
+      sql<boolean>`archive.is_forgotten(id)`.as("isForgotten"),
     ]);
 }
 

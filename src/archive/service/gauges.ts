@@ -60,7 +60,9 @@ export async function tableGauges(database: Queryable, service: string, stuckKin
       SELECT count(*) AS gaps, max(settled_at) AS newest
       FROM archive.commits JOIN archive.generations USING (table_id, generation)
       WHERE table_id = t.id AND status = 'gap' AND version > enrolled_version) g
-    WHERE w.service = ${service} AND (w.kind = 'table' OR w.kind <> 'verify' AND w.error IS NOT NULL)`,
+    WHERE w.service = ${service} AND (w.kind = 'table' OR w.kind <> 'verify' AND w.error IS NOT NULL)
+      AND NOT EXISTS (
+        SELECT FROM archive.coverage WHERE lower(name) = lower(w.name) AND ended_at IS NULL AND reason_code = 'forgotten')`,
   );
 }
 

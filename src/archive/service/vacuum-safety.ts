@@ -22,7 +22,7 @@ export async function atRisk(database: Queryable, table: ArchivedTable): Promise
     SELECT pending, baseline_owed AS "baselineOwed", last_error AS "lastError",
       (SELECT coalesce(jsonb_agg(version ORDER BY version), '[]') FROM archive.commits c
        WHERE (table_id, generation) = (${table.id}, t.generation) AND status = 'gap' AND gap_reason = 'retention'
-         AND NOT EXISTS (${WAIVER})) AS rescuable
+         AND ARRAY[generation, version, 0] > (SELECT archive.expired_through(${table.id})) AND NOT EXISTS (${WAIVER})) AS rescuable
     FROM audit.tables t WHERE name = ${table.name}`,
   );
 }

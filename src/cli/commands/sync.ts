@@ -1,4 +1,3 @@
-import { migrate } from "../../archive/database/migrate.js";
 import { AuditError } from "../../model/errors.js";
 import { hasNewGap, type SyncOutcome } from "../../model/outcomes.js";
 import { Progress } from "../../report/progress.js";
@@ -7,6 +6,7 @@ import { terminalTelemetry } from "../../report/terminal-telemetry.js";
 import { withContext } from "../../service/context.js";
 import { sync, type SyncListener } from "../../service/sync.js";
 import type { TableFlags } from "../../service/table-arguments.js";
+import { upgrade } from "../../service/upgrade.js";
 import { optionalConfig } from "../arguments.js";
 import { type Invocation, interruptible } from "../dispatch.js";
 import { EXIT, exitCodeOf } from "../exit-codes.js";
@@ -41,7 +41,7 @@ export async function run(
   };
   progress.show("opening the archive");
   await withDatabase(invocation, true, async (database) => {
-    await migrate(database);
+    await upgrade(database, (_, message) => progress.message(message), signal);
     await withContext(database, terminalTelemetry(progress), (context) => sync(context, request, listener, signal));
   }).finally(() => progress.clear());
 

@@ -56,7 +56,7 @@ export async function askRevert(
   const caveats = await caveatsOf(transaction, table, {
     changes: { generation: table.generation, fromVersion: version },
   });
-  const lacking = caveats.find(({ code }) => ["gap", "pending", "not_stored", "filtered"].includes(code));
+  const lacking = caveats.find(({ code }) => ["gap", "pending", "not_stored", "expired", "filtered"].includes(code));
   if (lacking) throw refuse(`its rows, or what became of them, are not all known. ${lacking.message}`);
 
   const now = await onlyRow(transaction, sql<TableNow>`SELECT * FROM audit.undoing_table(${table.name}, ${version})`);

@@ -109,10 +109,10 @@ function verification({ verification: { problem, entries, head }, events }: Evid
   return markup`${
     problem
       ? markup`<p class="notice bad"><strong>Failed</strong> (${place?.filter(Boolean).join(", ")}): ${problem.problem}.</p>`
-      : markup`<p>Every digest and the hash chain were recomputed for this report, over the table's whole archive, and they match.</p>`
+      : markup`<p>The whole hash chain, every commit's hash and the digests of this period's rows were recomputed for this report, and they match.</p>`
   }
 ${facts([["Ledger head", markup`entry ${entries}, <code class="head">${head}</code>`]])}
-${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines and erasures, at any time"], rows)}`;
+${table("events", ["#Entry", "Recorded", "Database user", "Settings, baselines, holds and removals, at any time"], rows)}`;
 }
 
 function eventText({ kind, version, detail, note }: LedgerEvent): Content {
@@ -127,6 +127,13 @@ function eventText({ kind, version, detail, note }: LedgerEvent): Content {
   if (kind === "unmask") {
     return markup`${badge("warn", "unmask")} of ${detail.column as string}. Reason: <bdi>${note ?? ""}</bdi>`;
   }
+  if (kind === "expiry" || kind === "forget") {
+    const what = `${counted(Number(detail.changes), "change")} in ${counted(Number(detail.commits), "commit")}`;
+    return markup`${badge("warn", kind)} of ${what}, up to version ${version}. Reason: <bdi>${note ?? ""}</bdi>`;
+  }
+  if (kind === "resume") return markup`Archiving was resumed. Reason: <bdi>${note ?? ""}</bdi>`;
+  if (kind === "hold") return markup`Legal hold for <bdi>${note ?? ""}</bdi>`;
+  if (kind === "release") return markup`${badge("warn", "release")} of the hold in entry ${Number(detail.hold)}`;
   const text = Object.entries(detail)
     .filter(([, value]) => value !== null && JSON.stringify(value) !== "{}")
     .map(([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)

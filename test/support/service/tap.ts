@@ -47,6 +47,6 @@ export async function startTap(postgresUrl: string) {
   };
 }
 
-export const COPY = "COPY archive.changes";
+export const COPY = "COPY archive.blocks";
 /** The first statement of a capture, before it reads any file. */
-export const CAPTURE_BEGINS = "archive.open_period()";
+export const CAPTURE_BEGINS = "archive.open_partition(";

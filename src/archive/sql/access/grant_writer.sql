@@ -9,7 +9,7 @@ BEGIN
     GRANT SELECT ON ALL TABLES IN SCHEMA archive TO %1$I;
     GRANT USAGE ON SEQUENCE archive.batch_ids TO %1$I;
     GRANT EXECUTE ON FUNCTION
-      archive.open_period, archive.open_batches, archive.record_batches, archive.record_gaps, archive.record_coverage,
+      archive.open_partition, archive.shorten_replay, archive.record_batches, archive.record_gaps, archive.record_coverage,
       archive.record_findings
       TO %1$I;
     GRANT INSERT ON archive.tables, archive.generations, archive.schemas, archive.ledger, archive.notes TO %1$I;
@@ -24,7 +24,7 @@ BEGIN
     GRANT INSERT, UPDATE, DELETE ON archive.services, archive.schedulers, archive.watches, archive.leases TO %1$I
   $grants$, role);
 
-  PERFORM archive.grant_columns(role, 'INSERT', 'archive.changes', '{sealed_hash}');
+  PERFORM archive.grant_columns(role, 'INSERT', 'archive.blocks', '{seed, salts, sealed_hashes}');
   PERFORM archive.grant_columns(
     role, 'INSERT', 'archive.commits', '{id, status, gap_reason, settled_at, polled_at, salt, sealed_hash}');
 END $$;

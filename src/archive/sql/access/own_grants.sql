@@ -5,4 +5,4 @@ JOIN pg_roles ON rolname = role
 WHERE pg_has_role(archive.caller(), pg_roles.oid, 'USAGE')
 UNION ALL
 SELECT NULL, true
-WHERE has_table_privilege(archive.caller(), 'archive.changes'::regclass, 'SELECT');
+WHERE has_table_privilege(archive.caller(), 'archive.blocks'::regclass, 'SELECT');

@@ -1,7 +1,8 @@
 -- A new function is executable by PUBLIC, and a grant covers only what there was at the time. So this comes last.
 REVOKE EXECUTE ON FUNCTION
-  archive.open_period, archive.open_batches, archive.record_batches, archive.record_gaps, archive.record_coverage,
+  archive.open_partition, archive.shorten_replay, archive.record_batches, archive.record_gaps, archive.record_coverage,
   archive.erase_changes, archive.erase_commits, archive.record_erasure, archive.record_findings,
+  archive.expire, archive.reclaim_disk, archive.guard_new_block, archive.confirm_cut, audit.grant_expirer,
   archive.admit, audit.grant_writer, audit.grant_reader, audit.grant_reader_of_all, audit.grant_monitor,
   audit.grant_reviewer, audit.grant_console, audit.revoke_reader, audit.revoke_all
 FROM PUBLIC;

@@ -6,13 +6,14 @@ AS $$
 BEGIN
   RETURN QUERY
   SELECT
-    CASE WHEN reason IN ('pending', 'not_stored') THEN reason ELSE 'gap' END,
+    CASE WHEN reason IN ('pending', 'not_stored', 'expired') THEN reason ELSE 'gap' END,
     m.generation,
     first,
     last,
     format('The changes of %s are %s.', archive.versions_text(t, m.generation, first, last), CASE reason
       WHEN 'pending' THEN 'still pending'
       WHEN 'not_stored' THEN 'not all stored, as the table''s capture setting asked'
+      WHEN 'expired' THEN 'no longer kept: they have expired, or were forgotten'
       ELSE format('missing: a gap (%s)', reason)
       END)
   FROM archive.missing_runs(t) m

@@ -5,6 +5,7 @@ DECLARE
   e archive.erasures;
   kept archive.notes[];
   entry jsonb;
+  digest bytea;
 BEGIN
   SELECT * INTO STRICT e FROM archive.erasures WHERE id = erasure;
   PERFORM archive.refuse_altered()
@@ -13,7 +14,8 @@ BEGIN
   WHERE n.table_id = e.table_id AND notes ? n.position::text AND archive.note_hash(n.salt, n.text) <> coalesce((
     SELECT later.detail -> 'notes' ->> n.position::text
     FROM archive.ledger later
-    WHERE later.table_id = e.table_id AND later.kind = 'erasure' AND later.detail -> 'notes' ? n.position::text
+    WHERE later.table_id = e.table_id AND later.kind IN ('erasure', 'expiry', 'forget')
+      AND later.detail -> 'notes' ? n.position::text
     ORDER BY later.position DESC
     LIMIT 1), l.detail ->> 'note');
   kept := ARRAY(SELECT ROW(e.table_id, key::bigint, gen_random_uuid(), value)::archive.notes FROM jsonb_each_text(notes));
@@ -28,7 +30,10 @@ BEGIN
   INTO entry
   FROM archive.erased
   WHERE erasure_id = e.id;
-  PERFORM archive.add_noted_entry(t.id, t.generation, NULL, 'erasure', entry, reason, archive.erasure_digest(e))
+  digest := archive.erasure_digest(e);
+
+  PERFORM archive.refuse_held(e.table_id, true);
+  PERFORM archive.add_noted_entry(t.id, t.generation, NULL, 'erasure', entry, reason, digest)
   FROM archive.tables t
   WHERE t.id = e.table_id;
 

@@ -4,7 +4,7 @@ CREATE OR REPLACE FUNCTION archive.confirm_batch() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 BEGIN
   IF EXISTS (SELECT FROM archive.open_batches WHERE (batch_id, period) = (NEW.batch_id, NEW.period)) THEN
-    RAISE 'archive.changes takes rows only with their batch, and batch % was not recorded', NEW.batch_id
+    RAISE 'archive.blocks takes rows only with their batch, and batch % was not recorded', NEW.batch_id
       USING ERRCODE = 'insufficient_privilege';
   END IF;
   RETURN NULL;

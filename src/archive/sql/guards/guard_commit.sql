@@ -15,6 +15,17 @@ BEGIN
     INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;
   END IF;
 
+  -- An expiry leaves nothing but the first hash. The inner test is a query, which other updates are spared.
+  IF OLD.salt IS NOT NULL AND num_nonnulls(NEW.salt, NEW.user_metadata, NEW.parameters, NEW.raw) = 0 THEN
+    IF NEW.sealed_hash = coalesce(
+        OLD.sealed_hash, archive.values_hash(OLD.salt, to_jsonb(OLD.user_metadata)::text, OLD.parameters, OLD.raw))
+      AND EXISTS (SELECT FROM archive.expiring WHERE table_id = OLD.table_id AND ARRAY[OLD.generation, OLD.version, 0] <= cut)
+    THEN
+      SELECT NULL, NEW.sealed_hash, NULL, NULL, NULL
+      INTO OLD.salt, OLD.sealed_hash, OLD.user_metadata, OLD.parameters, OLD.raw;
+    END IF;
+  END IF;
+
   -- A masked table's commit gets its notes from the capture that settles it, before any entry vouches for them.
   IF (OLD.status, NEW.status) = ('pending', 'captured') AND OLD.sealed_hash IS NULL THEN
     SELECT NEW.user_metadata, NEW.parameters, NEW.raw
@@ -24,7 +35,7 @@ BEGIN
   IF (NEW.id, NEW.table_id, NEW.generation, NEW.version, NEW.polled_at, NEW.salt, NEW.sealed_hash)
       IS DISTINCT FROM (OLD.id, OLD.table_id, OLD.generation, OLD.version, OLD.polled_at, OLD.salt, OLD.sealed_hash)
     -- A commit whose log file was corrupt or missing gets its who and when once the file is restored.
-    OR NOT (OLD.status <> 'captured' AND OLD.fingerprint IS NULL)
+    OR NOT (OLD.status <> 'captured' AND OLD.fingerprint IS NULL AND OLD.salt IS NOT NULL)
       AND (NEW.fingerprint, NEW.committed_at, NEW.operation, NEW.user_name, NEW.user_id, NEW.job_id, NEW.run_id,
            NEW.notebook_id, NEW.cluster_id, NEW.statement_id, NEW.metrics, NEW.renamed, NEW.user_metadata,
            NEW.parameters, NEW.raw)

@@ -27,8 +27,5 @@ CREATE OR REPLACE TRIGGER keep BEFORE DELETE OR TRUNCATE ON archive.notes
   EXECUTE FUNCTION archive.refuse_change();
 CREATE OR REPLACE TRIGGER keep BEFORE UPDATE OF name, enrolled_at OR DELETE OR TRUNCATE ON archive.tables
   EXECUTE FUNCTION archive.refuse_change();
-CREATE OR REPLACE TRIGGER keep BEFORE TRUNCATE ON archive.changes
+CREATE OR REPLACE TRIGGER keep BEFORE TRUNCATE ON archive.blocks
   EXECUTE FUNCTION archive.refuse_change();
--- For each row, because only such a trigger also guards the partitions.
-CREATE OR REPLACE TRIGGER keep_rows BEFORE DELETE ON archive.changes
-  FOR EACH ROW EXECUTE FUNCTION archive.refuse_change();

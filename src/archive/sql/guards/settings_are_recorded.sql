@@ -6,7 +6,7 @@ DECLARE
   unset CONSTANT jsonb := '{
     "location": null, "key": null, "mask": null, "capture": null, "snapshot": null, "start": null,
     "maskTags": null, "acceptFilters": null, "writerTimeZone": null, "automation": null, "noise": null, "rules": null,
-    "lifted": []}';
+    "retain": null, "lifted": []}';
   recorded jsonb := unset || (archive.last_settings(t.id)).detail;
 BEGIN
   IF jsonb_typeof(recorded) IS DISTINCT FROM 'object' THEN

@@ -15,12 +15,8 @@ BEGIN
   LOOP
     dropped := successor.generation - 1;
     last_version := (SELECT max(version) FROM archive.commits WHERE (table_id, generation) = (t.id, dropped));
-    is_known := successor.version = 0 AND EXISTS (SELECT FROM archive.batches WHERE id = successor.id AND is_complete);
-    BEGIN
-      PERFORM archive.replay_start(t, dropped, last_version);
-    EXCEPTION WHEN SQLSTATE 'DA409' THEN
-      is_known := false;
-    END;
+    is_known := successor.version = 0 AND EXISTS (SELECT FROM archive.batches WHERE id = successor.id AND is_complete)
+      AND archive.can_replay(t, dropped, last_version);
     RETURN NEXT;
   END LOOP;
 END $$;

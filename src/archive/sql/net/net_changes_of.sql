@@ -79,7 +79,7 @@ BEGIN
     FROM (SELECT * FROM versions JOIN sides USING (place) WHERE CASE WHEN is_before THEN deleted ELSE inserted END > 0 OFFSET 0) v,
       LATERAL (
         SELECT seq, op, coalesce(after, before) AS stored
-        FROM archive.changes
+        FROM archive.stored_changes
         WHERE (batch_id, period) = (v.id, v.period) AND op = CASE WHEN is_before THEN 'd' ELSE 'i' END::"char"
         OFFSET 0) x
 

@@ -15,6 +15,7 @@ BEGIN
     x.committed_at, x.user_name, x.operation, archive.writer_kind(automation, x.user_name, x.user_id), x.job_id
   FROM archive.whole_changes x
   WHERE (x.table_id, x.generation, x.version) = (t.id, of_generation, of_version)
+    AND x.first_seq > first - 250 AND x.first_seq < first + most
     AND NOT x.is_baseline AND x.batch_seq >= first AND x.batch_seq < first + most
   ORDER BY x.batch_seq;
 END $$;

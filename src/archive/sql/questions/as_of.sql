@@ -2,19 +2,11 @@ CREATE OR REPLACE FUNCTION audit.as_of(name text, version bigint, generation int
 RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
--- Fence: the planner's high estimates would have the query compiled, which takes longer than a small replay.
-SET jit = off
 AS $$
 DECLARE
   t archive.tables := archive.readable_table(name);
-  of_generation integer := coalesce(generation, t.generation);
-  start record := archive.replay_start(t, of_generation, version);
-  carried record := archive.carry_plans(t.id, of_generation, start.baseline_version, version);
 BEGIN
-  RETURN QUERY
-  SELECT value
-  FROM archive.replayed(t.id, of_generation, start.baseline_version, as_of.version, carried.versions, carried.plans),
-    generate_series(1, CASE WHEN copies < 0 THEN archive.inconsistent(t.name) ELSE copies END);
+  RETURN QUERY SELECT archive.rows_at(t, coalesce(generation, t.generation), version);
 END $$;
 
 CREATE OR REPLACE FUNCTION audit.as_of(name text, at timestamptz)

@@ -22,6 +22,9 @@ BEGIN
         '{}')
       FROM jsonb_array_elements(plan -> 'fields') fields(f));
 
+  ELSIF plan ? 'then' THEN
+    RETURN archive.carry(archive.carry(value, plan -> 'first'), plan -> 'then');
+
   ELSIF plan ? 'elements' AND kind = 'array' THEN
     RETURN (
       SELECT coalesce(jsonb_agg(archive.carry(element, plan -> 'elements') ORDER BY place), '[]')

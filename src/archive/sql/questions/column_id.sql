@@ -3,13 +3,17 @@ CREATE OR REPLACE FUNCTION archive.column_id(layouts archive.layout[], wanted te
 RETURNS text
 LANGUAGE plpgsql IMMUTABLE
 AS $$
+DECLARE
+  side jsonb;
+  id text;
 BEGIN
-  RETURN (
-    SELECT c.key
-    FROM unnest(layouts) WITH ORDINALITY l,
-      LATERAL (VALUES (l.before, 0), (l.after, 1)) sides(columns, side),
-      jsonb_each(columns) c
-    WHERE lower(c.value ->> 'name') = lower(wanted)
-    ORDER BY l.ordinality DESC, side DESC
-    LIMIT 1);
+  FOR place IN REVERSE cardinality(layouts) .. 1 LOOP
+    FOREACH side IN ARRAY ARRAY[(layouts[place]).after, (layouts[place]).before] LOOP
+      SELECT key INTO id FROM jsonb_each(side) WHERE lower(value ->> 'name') = lower(wanted);
+      IF FOUND THEN
+        RETURN id;
+      END IF;
+    END LOOP;
+  END LOOP;
+  RETURN NULL;
 END $$;

@@ -25,14 +25,22 @@ DECLARE
   key_names text[] := ARRAY(SELECT later -> archive.column_id(layouts, k) ->> 'name' FROM unnest(t.key_columns) k);
   plans jsonb[];
   remasked text;
+  is_by_changes boolean;
+  runs archive.carry_run[];
 BEGIN
   IF (generations[1], from_version) > (generations[2], to_version) THEN
     RAISE 'A diff goes from the earlier point to the later one. Swap them.'
       USING ERRCODE = 'DA400';
   END IF;
 
-  PERFORM archive.replay_start(t, generations[1], from_version) WHERE from_version <> -1;
-  PERFORM archive.replay_start(t, generations[2], to_version);
+  is_by_changes := generations[1] = generations[2]
+    AND archive.is_sum_of_changes(t.id, generations[1], from_version, to_version, earlier, later);
+  IF is_by_changes THEN
+    runs := archive.carry_runs(t.id, generations[1], from_version, to_version);
+  ELSE
+    PERFORM archive.replay_start(t, generations[1], from_version) WHERE from_version <> -1;
+    PERFORM archive.replay_start(t, generations[2], to_version);
+  END IF;
 
   -- A mask shows in a column's type, in its nested types, in its patterns for keys, or in the column's absence.
   SELECT value ->> 'name'
@@ -80,11 +88,16 @@ BEGIN
     SELECT stored, sum(n) AS n
     FROM (
       SELECT CASE WHEN plans = '{}' THEN r ELSE archive.carry_through(r, plans) END, -1
-      FROM audit.as_of(t.name, from_version, generations[1]) r
-      WHERE from_version <> -1
+      FROM archive.rows_at(t, generations[1], from_version) r
+      WHERE from_version <> -1 AND NOT is_by_changes
       UNION ALL
       SELECT r, 1
-      FROM audit.as_of(t.name, to_version, generations[2]) r
+      FROM archive.rows_at(t, generations[2], to_version) r
+      WHERE NOT is_by_changes
+      UNION ALL
+      SELECT value, copies::integer
+      FROM archive.replayed(t.id, generations[1], from_version, false, to_version, runs)
+      WHERE is_by_changes
     ) signed(stored, n)
     GROUP BY stored
     HAVING sum(n) <> 0

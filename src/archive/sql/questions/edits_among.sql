@@ -41,7 +41,7 @@ BEGIN
       LATERAL (SELECT * FROM archive.batches WHERE (commit_id, is_baseline) = (c.id, s.is_baseline) OFFSET 0) b,
       LATERAL (
         SELECT *
-        FROM archive.changes
+        FROM archive.stored_changes
         WHERE (batch_id, period) = (b.id, b.period)
           -- Other updates leave the value as it was. Only a dropped table's rows may be known by nothing else.
           AND (op <> 'u' OR s.generation < t.generation OR changed_columns::jsonb ?| s.names)
@@ -51,15 +51,8 @@ BEGIN
     UNION ALL
 
     SELECT s.*, b.version, b.seq_offset + x.seq, x.op, x.before, x.after
-    FROM (
-        SELECT DISTINCT slot
-        FROM unnest(keys) key, LATERAL (VALUES (jsonb_hash(key)), (archive.key_number(key))) both_ways(slot)) slots,
-      LATERAL (
-        SELECT *
-        FROM archive.changes
-        WHERE table_id = t.id AND coalesce(key_number, jsonb_hash(key::jsonb)) = slot AND key IS NOT NULL
-        -- Fence: the search starts from the key's index, and each change looks up its own commit.
-        OFFSET 0) x,
+    FROM archive.changes_under(t.id, keys) x,
+      -- Fence: each change looks up its own commit.
       LATERAL (
         SELECT generation, version, seq_offset, is_baseline
         FROM archive.batches

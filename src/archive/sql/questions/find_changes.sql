@@ -5,110 +5,95 @@ RETURNS SETOF archive.found_change
 LANGUAGE plpgsql STABLE
 -- Fence: compiling a look-up takes longer than running it.
 SET jit = off
--- Fence: with stale statistics, as after a large capture, every table's changes would be scanned for one key.
+-- Fence: with stale statistics, as after a large capture, every table's commits would be scanned for one key.
 SET enable_seqscan = off
 -- Fence: the queries would be planned again for each layout.
 SET plan_cache_mode = force_generic_plan
 AS $$
+#variable_conflict use_column
 DECLARE
   l archive.layout;
-  befores jsonb[];
-  afters jsonb[];
+  stored_as jsonb;
+  earlier_stored_as jsonb;
+  old_forms jsonb[];
+  new_forms jsonb[];
   key_ids text[];
-  slots integer[];
+  keys jsonb[] := '{}';
+  searches jsonb[] := '{}';
 BEGIN
   FOR place IN 1 .. cardinality(layouts) LOOP
     l := layouts[place];
-    afters := archive.key_forms(wanted, l.after);
-    befores := CASE WHEN l.before = l.after THEN afters ELSE archive.key_forms(wanted, l.before) END;
-    CONTINUE WHEN befores = '{}' AND afters = '{}';
+    -- Most layouts have the wanted columns as the one before has them.
+    stored_as := (
+      SELECT jsonb_agg(jsonb_build_array(
+        l.key_columns, l.before -> id -> 'name', l.before -> id -> 'type', l.after -> id -> 'name', l.after -> id -> 'type'))
+      FROM jsonb_object_keys(wanted) id);
 
-    key_ids := ARRAY(SELECT key FROM jsonb_each(l.after) WHERE value ->> 'name' = ANY (l.key_columns));
-
-    IF key_ids <> '{}' AND wanted ?& key_ids AND l.before ?& key_ids THEN
-      -- A key is filed by its hash or by its number.
-      slots := ARRAY(
-        SELECT DISTINCT slot
-        FROM (VALUES (l.before, befores), (l.after, afters)) sides(columns, forms),
-          unnest(forms) form,
-          LATERAL (
-            SELECT jsonb_object_agg(name, form -> name) AS key
-            FROM unnest(key_ids) id,
-              LATERAL (SELECT columns -> id ->> 'name') names(name)
-          ) stored,
-          LATERAL (VALUES (jsonb_hash(key)), (archive.key_number(key))) both_ways(slot));
-
-      RETURN QUERY
-      SELECT *
-      FROM (
-        SELECT
-          place,
-          b.version,
-          b.seq_offset + x.seq,
-          x.batch_id,
-          x.seq,
-          x.period,
-          x.op,
-          old,
-          x.after,
-          x.changed_columns::jsonb,
-          archive.has_form(old, befores) AS was_wanted,
-          archive.has_form(x.after, afters) AS is_wanted
-        FROM (
-            SELECT *
-            FROM archive.changes
-            WHERE table_id = t.id
-              AND coalesce(key_number, jsonb_hash(key::jsonb)) = ANY (slots)
-              AND key IS NOT NULL
-            -- Fence: the search starts from the key's index, and not from each of the layout's batches.
-            OFFSET 0
-          ) x,
-          LATERAL (
-            SELECT c.*, seq_offset, is_baseline
-            FROM archive.batches
-            JOIN archive.commits c ON c.id = commit_id
-            WHERE (batches.id, batches.period) = (x.batch_id, x.period)
-            -- Fence: each change looks up its own commit, where a join might read all of the table's.
-            OFFSET 0
-          ) b,
-          LATERAL (SELECT archive.whole_before(x.partial, x.before, x.after)) whole(old)
-        WHERE (b.table_id, b.generation, b.is_baseline) = (t.id, l.generation, l.is_baseline)
-          AND b.version BETWEEN l.first_version AND l.last_version
-      ) changes
-      WHERE was_wanted OR is_wanted;
-
-    ELSE
-      RETURN QUERY
-      SELECT *
-      FROM (
-        SELECT
-          place,
-          c.version,
-          b.seq_offset + x.seq,
-          x.batch_id,
-          x.seq,
-          x.period,
-          x.op,
-          old,
-          x.after,
-          x.changed_columns::jsonb,
-          archive.has_form(old, befores) AS was_wanted,
-          archive.has_form(x.after, afters) AS is_wanted
-        FROM archive.commits c
-        JOIN archive.batches b ON b.commit_id = c.id AND b.is_baseline = l.is_baseline,
-          LATERAL (
-            SELECT *, archive.whole_before(partial, before, after) AS old
-            FROM archive.changes
-            WHERE (batch_id, period) = (b.id, b.period)
-              AND (after @> ANY (afters)
-                OR archive.whole_before(partial, before, after) @> ANY (befores))
-            -- Fence: only this layout's batches are read, and only rows that pass the cheap test reach has_form.
-            OFFSET 0
-          ) x
-        WHERE (c.table_id, c.generation) = (t.id, l.generation)
-          AND c.version BETWEEN l.first_version AND l.last_version
-      ) changes
-      WHERE was_wanted OR is_wanted;
+    IF stored_as IS DISTINCT FROM earlier_stored_as THEN
+      earlier_stored_as := stored_as;
+      new_forms := archive.key_forms(wanted, l.after);
+      old_forms := CASE WHEN l.before = l.after THEN new_forms ELSE archive.key_forms(wanted, l.before) END;
+      key_ids := ARRAY(SELECT key FROM jsonb_each(l.after) WHERE value ->> 'name' = ANY (l.key_columns));
+      key_ids := CASE WHEN key_ids <> '{}' AND wanted ?& key_ids AND l.before ?& key_ids THEN key_ids END;
+      keys := keys || ARRAY(
+        SELECT DISTINCT (
+          SELECT jsonb_object_agg(name, form -> name) FROM unnest(key_ids) id, LATERAL (SELECT columns -> id ->> 'name') names(name))
+        FROM (VALUES (l.before, old_forms), (l.after, new_forms)) sides(columns, forms), unnest(forms) form
+        WHERE key_ids IS NOT NULL);
     END IF;
+
+    CONTINUE WHEN old_forms = '{}' AND new_forms = '{}';
+    searches := searches || jsonb_build_object(
+      'place', place, 'generation', l.generation, 'first', l.first_version, 'last', l.last_version,
+      'is_baseline', l.is_baseline, 'befores', old_forms, 'afters', new_forms, 'is_indexed', key_ids IS NOT NULL);
   END LOOP;
+
+  RETURN QUERY
+  WITH searched AS MATERIALIZED (
+    SELECT *
+    FROM jsonb_to_recordset(to_jsonb(searches)) s(
+      place integer, generation integer, first bigint, last bigint, is_baseline boolean, befores jsonb[], afters jsonb[],
+      is_indexed boolean)
+  ),
+  -- Fence: the index is searched once, and each change looks up its own commit, where a join might read all of the table's.
+  filed AS MATERIALIZED (
+    SELECT x, b.*
+    FROM archive.changes_under(t.id, keys) x,
+      LATERAL (
+        SELECT c.generation, c.version, seq_offset, is_baseline
+        FROM archive.batches
+        JOIN archive.commits c ON c.id = commit_id
+        WHERE (batches.id, batches.period, c.table_id) = (x.batch_id, x.period, t.id)
+        OFFSET 0) b
+  ),
+  candidates AS (
+    SELECT s.place, s.befores, s.afters, f.version, f.seq_offset, (f.x).*
+    FROM filed f
+    JOIN searched s USING (generation, is_baseline)
+    WHERE s.is_indexed AND f.version BETWEEN s.first AND s.last
+
+    UNION ALL
+
+    SELECT s.place, s.befores, s.afters, c.version, b.seq_offset, x.*
+    FROM searched s,
+      -- Fence: only this layout's batches are read, and only rows that pass the cheap test reach has_form.
+      LATERAL (
+        SELECT id, version
+        FROM archive.commits
+        WHERE (table_id, generation) = (t.id, s.generation) AND version BETWEEN s.first AND s.last
+        OFFSET 0) c,
+      LATERAL (SELECT * FROM archive.batches WHERE (commit_id, is_baseline) = (c.id, s.is_baseline) OFFSET 0) b,
+      LATERAL (
+        SELECT *
+        FROM archive.stored_changes
+        WHERE (batch_id, period) = (b.id, b.period)
+          AND (after @> ANY (s.afters) OR archive.whole_before(partial, before, after) @> ANY (s.befores))
+        OFFSET 0) x
+    WHERE NOT s.is_indexed
+  )
+  SELECT place, version, seq_offset + seq, batch_id, op, old, after, changed_columns::jsonb, was_wanted, is_wanted, key::jsonb, paired_by
+  FROM candidates,
+    LATERAL (SELECT archive.whole_before(partial, before, after) OFFSET 0) whole(old),
+    LATERAL (SELECT archive.has_form(old, befores), archive.has_form(after, afters) OFFSET 0) sides(was_wanted, is_wanted)
+  WHERE was_wanted OR is_wanted;
 END $$;

@@ -13,19 +13,25 @@ DECLARE
   f record;
   id text;
   ids jsonb := (SELECT jsonb_object_agg(lower(value ->> 'name'), key) FROM jsonb_each(earlier));
+  others jsonb;
 BEGIN
-  columns := '{}';
+  -- Most keep their id and their name, and take no look at the others.
+  SELECT
+    coalesce(
+      jsonb_object_agg(
+        kept, field || jsonb_build_object('place', place, 'carry', step -> 'carry', 'since', earlier -> kept -> 'since'))
+      FILTER (WHERE kept IS NOT NULL),
+      '{}'),
+    jsonb_agg(jsonb_build_object('field', field, 'place', place, 'step', step, 'id', kept))
+      FILTER (WHERE (known -> (kept::integer - 1) ? lower(field ->> 'name')) IS NOT TRUE)
+  INTO columns, others
+  FROM ROWS FROM (jsonb_array_elements(definition -> 'fields'), jsonb_array_elements(plan -> 'fields'))
+      WITH ORDINALITY fields(field, step, place),
+    LATERAL (SELECT ids ->> lower(CASE WHEN plan IS NULL THEN field ->> 'name' ELSE step ->> 'from' END) OFFSET 0) earlier_id(kept)
+  WHERE field IS NOT NULL;
 
-  -- Those that keep an id come first, so that no new one takes it.
   FOR f IN
-    SELECT
-      field,
-      place,
-      step,
-      ids ->> lower(CASE WHEN plan IS NULL THEN field ->> 'name' ELSE step ->> 'from' END) AS id
-    FROM jsonb_array_elements(definition -> 'fields') WITH ORDINALITY fields(field, place),
-      LATERAL (SELECT plan -> 'fields' -> (place::integer - 1)) steps(step)
-    ORDER BY 4 NULLS LAST, place
+    SELECT * FROM jsonb_to_recordset(others) o(field jsonb, place integer, step jsonb, id text) ORDER BY o.id NULLS LAST, o.place
   LOOP
     id := coalesce(
       f.id,

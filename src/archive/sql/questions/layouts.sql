@@ -12,6 +12,9 @@ DECLARE
   known jsonb := '[]';
   reached bigint[] := '{0, 0}';
   latest jsonb := '{}';
+  latest_schema integer;
+  is_as_before boolean;
+  cut bigint[] := archive.expired_through(t.id);
 BEGIN
   FOR s IN
     SELECT
@@ -32,6 +35,8 @@ BEGIN
           JOIN archive.commits c ON c.id = commit_id
           WHERE batches.id = start.batch_id
             AND after_schema IS NOT NULL
+            -- As in archive.whole_changes.
+            AND (NOT is_baseline OR method NOT LIKE 'replay%' OR ARRAY[c.generation, c.version, 0] = cut)
           -- Fence: the few starts are looked up one by one, where a join might read every batch and commit.
           OFFSET 0
         ) b
@@ -43,6 +48,7 @@ BEGIN
   LOOP
     -- The last layout's columns, after the renames that no batch recorded.
     renamed := latest;
+    is_as_before := s.generation = reached[1] AND coalesce(s.before_schema, s.after_schema) = latest_schema;
     FOR rename IN
       SELECT c.renamed
       FROM archive.commits c
@@ -53,6 +59,7 @@ BEGIN
         AND c.version < s.version + s.is_baseline::integer
       ORDER BY c.version
     LOOP
+      is_as_before := false;
       SELECT coalesce(
         jsonb_object_agg(
           key,
@@ -71,11 +78,15 @@ BEGIN
       FROM jsonb_each(renamed);
     END IF;
 
-    SELECT i.known, i.columns
-    INTO known, l.before
-    FROM archive.schemas d,
-      archive.identify_columns(d.definition, renamed, NULL, NULL, known) i
-    WHERE d.id = coalesce(s.before_schema, s.after_schema);
+    IF is_as_before THEN
+      l.before := latest;
+    ELSE
+      SELECT i.known, i.columns
+      INTO known, l.before
+      FROM archive.schemas d,
+        archive.identify_columns(d.definition, renamed, NULL, NULL, known) i
+      WHERE d.id = coalesce(s.before_schema, s.after_schema);
+    END IF;
 
     l.after := l.before;
     IF s.carry IS NOT NULL OR s.before_schema <> s.after_schema THEN
@@ -94,10 +105,11 @@ BEGIN
       s.key_columns,
       l.before,
       l.after,
-      archive.plan_between(latest, l.before),
+      CASE WHEN is_as_before IS NOT TRUE THEN archive.plan_between(latest, l.before) END,
       s.carry);
     layouts := layouts || l;
     latest := l.after;
+    latest_schema := s.after_schema;
     reached := ARRAY[s.generation, s.version];
   END LOOP;
 

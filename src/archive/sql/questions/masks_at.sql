@@ -8,7 +8,9 @@ BEGIN
     SELECT coalesce(max(position), 0)
     INTO stored_at
     FROM archive.ledger
-    WHERE (table_id, generation, version) = (of_table, of_generation, at_version) AND kind IN ('capture', 'baseline');
+    WHERE (table_id, generation, version) = (of_table, of_generation, at_version) AND kind IN ('capture', 'baseline')
+      -- Its rows are as they were stored before.
+      AND detail ->> 'method' NOT LIKE 'replay%';
   END IF;
 
   RETURN (

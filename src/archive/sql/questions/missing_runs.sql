@@ -25,4 +25,17 @@ AS $$
   FROM archive.generations
   WHERE table_id = t.id
     AND first_version > 0
+
+  UNION ALL
+
+  SELECT
+    generation, first_version,
+    CASE
+      WHEN generation = cut[1] THEN cut[2]
+      ELSE (SELECT max(version) FROM archive.commits c WHERE (c.table_id, c.generation) = (t.id, g.generation))
+    END,
+    'expired'
+  FROM archive.generations g
+  JOIN archive.cuts USING (table_id)
+  WHERE table_id = t.id AND ARRAY[generation, first_version, 0] <= cut
 $$;

@@ -50,26 +50,24 @@ BEGIN
       SELECT
       FROM archive.commits c
       JOIN archive.batches b ON b.id = c.id,
-        -- Fence: each key is looked up, and the first that has another change, but for a later update, ends the search.
+        generate_series(0, b.rows - 1, 10000) start,
+        -- Fence: the keys are looked up 10,000 at a time. The first that has another change, but for a later update,
+        -- ends the search.
         LATERAL (
-          SELECT key::jsonb, key_number, seq FROM archive.changes
-          WHERE (batch_id, period) = (b.id, b.period) AND op <> 'u' OFFSET 0) own
-      WHERE c.table_id = t.id
+          SELECT array_agg(key::jsonb) AS keys, count(*) AS changes
+          FROM archive.stored_changes
+          WHERE (batch_id, period) = (b.id, b.period) AND first_seq > start AND first_seq <= start + 10000 AND op <> 'u'
+          OFFSET 0) own
+      WHERE c.table_id = t.id AND b.inserted + b.deleted > 0
         AND (c.generation, c.version) >= (first[1]::integer, first[2])
         AND (c.generation, c.version) <= (last[1]::integer, last[2])
-        AND (own.key IS NULL OR EXISTS (
-          SELECT FROM archive.changes other
-          WHERE other.table_id = t.id AND other.key IS NOT NULL
-            AND coalesce(other.key_number, jsonb_hash(other.key::jsonb))
-              IN (jsonb_hash(own.key), coalesce(own.key_number, archive.key_number(own.key)))
-            AND CASE
-              WHEN (other.batch_id, other.seq) = (b.id, own.seq) THEN false
-              WHEN other.op = 'u' AND (
-                SELECT (later.generation, later.version) > (c.generation, c.version)
-                FROM archive.commits later WHERE later.id = other.batch_id) THEN false
-              ELSE other.key::jsonb = own.key
-            END
-          OFFSET 0)))
+        AND (array_position(own.keys, NULL) IS NOT NULL OR own.changes <> (
+          SELECT count(*)
+          FROM archive.changes_under(t.id, own.keys) other
+          WHERE other.op <> 'u' OR (
+            SELECT (later.generation, later.version) <= (c.generation, c.version)
+            FROM archive.commits later
+            WHERE later.id = other.batch_id))))
     THEN
       RETURN;
     END IF;

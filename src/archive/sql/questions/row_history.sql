@@ -20,11 +20,11 @@ BEGIN
     f.version,
     f.seq,
     CASE f.op WHEN 'i' THEN 'insert' WHEN 'u' THEN 'update' WHEN 'd' THEN 'delete' WHEN 's' THEN 'snapshot' END,
-    x.key::jsonb,
+    f.key,
     f.before,
     f.after,
     CASE WHEN f.changed_columns IS NOT NULL THEN ARRAY(SELECT jsonb_array_elements_text(f.changed_columns)) END,
-    CASE x.paired_by WHEN 'k' THEN 'key' WHEN 'r' THEN 'row_id' WHEN 'i' THEN 'inferred' END,
+    CASE f.paired_by WHEN 'k' THEN 'key' WHEN 'r' THEN 'row_id' WHEN 'i' THEN 'inferred' END,
     c.committed_at,
     c.user_name,
     c.operation,
@@ -32,18 +32,11 @@ BEGIN
     c.job_id
   FROM archive.find_changes(t, layouts, archive.resolve_key(t, layouts, row_history.key, digests)) f,
     LATERAL (
-      SELECT *
-      FROM archive.changes
-      WHERE (batch_id, seq, period) = (f.batch_id, f.batch_seq, f.period)
-      -- Fence: the planner expects 1,000 rows of a function, and for that many might scan every change.
-      OFFSET 0
-    ) x,
-    LATERAL (
       SELECT commits.*
       FROM archive.batches
       JOIN archive.commits ON commits.id = commit_id
       WHERE batches.id = f.batch_id
-      -- Fence: or every batch and commit.
+      -- Fence: the planner expects 1,000 rows of a function, and for that many might scan every batch and commit.
       OFFSET 0
     ) c
   ORDER BY c.generation, f.version, f.seq;
@@ -53,5 +46,7 @@ BEGIN
   THEN
     RAISE WARNING '% has gaps or pending versions, which may hold changes of this row. '
       'audit.missing lists them.', t.name;
+  ELSIF archive.expired_through(t.id) > '{0, 0, 0}' THEN
+    RAISE WARNING '% has expired versions, which may have held changes of this row. audit.missing lists them.', t.name;
   END IF;
 END $$;

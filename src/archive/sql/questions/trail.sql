@@ -9,17 +9,26 @@ CREATE OR REPLACE FUNCTION archive.trail(
 RETURNS SETOF archive.found_change
 LANGUAGE plpgsql STABLE
 AS $$
+DECLARE
+  own archive.found_change[] := ARRAY(
+    SELECT f
+    FROM archive.find_changes(t, layouts[:last], wanted) f
+    WHERE (layouts[f.layout]).generation = (layouts[last]).generation AND f.version <= up_to);
+  -- For each layout, one plan that takes its old rows to the last, and one that takes its new rows there.
+  from_before jsonb[];
+  from_after jsonb[];
+  onward jsonb;
 BEGIN
+  FOR place IN REVERSE last .. (SELECT coalesce(min(layout), last) FROM unnest(own)) LOOP
+    from_after[place] := onward;
+    from_before[place] := archive.followed_by((layouts[place]).carry, onward);
+    onward := archive.followed_by((layouts[place]).seam, from_before[place]);
+  END LOOP;
+
   RETURN QUERY
   WITH carried AS (
-    SELECT
-      f.*,
-      archive.carry_through(f.after, plans) AS new,
-      archive.carry_through(archive.carry(f.before, (layouts[f.layout]).carry), plans) AS old
-    FROM archive.find_changes(t, layouts[:last], wanted) f,
-      archive.plans_between(layouts, f.layout, last) plans
-    WHERE (layouts[f.layout]).generation = (layouts[last]).generation
-      AND f.version <= up_to
+    SELECT f.*, archive.carry(f.after, from_after[f.layout]) AS new, archive.carry(f.before, from_before[f.layout]) AS old
+    FROM unnest(own) f
   ),
   paired AS (
     SELECT
@@ -34,14 +43,14 @@ BEGIN
     version,
     seq,
     batch_id,
-    batch_seq,
-    period,
     op,
     CASE WHEN is_pair AND op = 'i' THEN deleted ELSE old END,
     new,
     changed_columns,
     was_wanted OR is_pair AND op = 'i',
-    is_wanted
+    is_wanted,
+    key,
+    paired_by
   FROM paired
   WHERE NOT (is_pair AND op = 'd')
   ORDER BY version DESC, op = 's' DESC, seq DESC;

@@ -1,8 +1,11 @@
 -- Where masks changed between two versions, rows of the one can't be carried into the other, so a baseline is owed.
+-- So it is after the last version that was forgotten.
 -- Called under the ledger's lock: of two neighbours captured at once, the later to commit sees the other.
 CREATE OR REPLACE FUNCTION archive.owe_baselines_at_seams(of_table integer, of_generation integer, versions bigint[])
 RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+  cut bigint[] := archive.expired_through(of_table);
 BEGIN
   UPDATE archive.commits
   SET owes_baseline = true
@@ -28,4 +31,8 @@ BEGIN
       AND NOT EXISTS (SELECT FROM archive.batches WHERE commit_id = later.id AND is_baseline)
     -- Only a baseline locks a captured commit, and it may be waiting for the ledger.
     FOR NO KEY UPDATE OF later SKIP LOCKED);
+
+  IF (cut[1], cut[3]) = (of_generation, 1) AND cut[2] + 1 = versions[1] THEN
+    UPDATE archive.commits SET owes_baseline = true WHERE (table_id, generation, version) = (of_table, of_generation, versions[1]);
+  END IF;
 END $$;

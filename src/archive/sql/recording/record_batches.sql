@@ -10,6 +10,7 @@ DECLARE
   entry archive.ledger;
   entries archive.ledger[] := '{}';
   settled archive.commits;
+  cut bigint[];
 BEGIN
   FOR b IN SELECT * FROM jsonb_populate_recordset(template, batches) LOOP
     copied := archive.rows_digest(b.id, b.period);
@@ -40,6 +41,11 @@ BEGIN
           WHERE (g.table_id, g.generation) = (u.table_id, u.generation)))
       WHERE id = b.commit_id
       RETURNING * INTO STRICT c;
+    END IF;
+
+    cut := coalesce(cut, archive.expired_through(c.table_id));
+    IF ARRAY[c.generation, c.version, b.is_baseline::integer] <= cut THEN
+      RAISE 'Version % has expired, so its rows are not stored again.', c.version USING ERRCODE = 'DA409';
     END IF;
 
     entry.table_id := c.table_id;

@@ -1,6 +1,8 @@
 -- Whether each ledger entry follows from the one before, and is true of the commit, batch or erasure that it describes.
-CREATE OR REPLACE FUNCTION archive.entry_problems(t archive.tables) RETURNS SETOF archive.problem
+CREATE OR REPLACE FUNCTION archive.entry_problems(t archive.tables, runs archive.run[]) RETURNS SETOF archive.problem
 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  cut bigint[] := archive.expired_through(t.id);
 BEGIN
   RETURN QUERY
   -- Fence: MATERIALIZED has each entry hashed once, and each batch once although `problem` is both tested and returned.
@@ -52,6 +54,12 @@ BEGIN
       WHEN e.detail IS DISTINCT FROM
         archive.batch_detail(b, c) || jsonb_strip_nulls(jsonb_build_object('table_rows', b.table_rows))
         THEN 'the counts or the schema were altered'
+      WHEN ARRAY[c.generation, c.version, b.is_baseline::integer] <= cut THEN CASE
+        WHEN EXISTS (SELECT FROM archive.blocks WHERE (batch_id, period) = (b.id, b.period) OFFSET 0)
+        THEN 'expired values were put back'
+        END
+      WHEN NOT archive.is_in_runs(runs, c.generation, c.version)
+        THEN NULL
       WHEN archive.rows_digest(b.id, b.period)::text IS DISTINCT FROM (e.digest, b.rows)::text
         THEN 'a change was altered, added or removed'
       END AS problem

@@ -1,17 +1,27 @@
 -- What no hash shows, and decides whether a question finds a change: each is worked out again.
-CREATE OR REPLACE FUNCTION archive.filing_problems(t archive.tables) RETURNS SETOF archive.problem
+CREATE OR REPLACE FUNCTION archive.filing_problems(t archive.tables, runs archive.run[]) RETURNS SETOF archive.problem
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-  -- A leaf runs `op` and `paired_by` together, so an empty `op` with its letter in `paired_by` hashes alike.
   RETURN QUERY
-  SELECT DISTINCT NULL::bigint, c.generation, c.version, 'a change was hidden from its row''s history'
+  SELECT DISTINCT NULL::bigint, c.generation, c.version, problem
   FROM archive.commits c
-  JOIN archive.batches b ON b.commit_id = c.id
-  JOIN archive.changes x ON (x.batch_id, x.period) = (b.id, b.period)
-  WHERE c.table_id = t.id AND (
-    x.table_id <> t.id
-    OR x.op = ''
-    OR x.key_number IS NOT NULL AND x.key_number IS DISTINCT FROM archive.key_number(x.key::jsonb));
+  JOIN archive.batches b ON b.commit_id = c.id,
+    -- Fence: only these batches' blocks are read.
+    LATERAL (
+      SELECT CASE
+        -- A leaf runs `op` and `paired_by` together, so an empty `op` with its letter in `paired_by` hashes alike.
+        WHEN k.table_id <> t.id OR (k.ops <@ '{i, u, d, s}') IS NOT TRUE OR cardinality(k.ops) NOT BETWEEN 1 AND 250
+          OR k.slots IS DISTINCT FROM archive.slots_of(t.id, k.keys)
+          THEN 'a change was hidden from its row''s history'
+        -- Either could hold the first salt of an erased change.
+        WHEN CASE WHEN k.seed IS NULL THEN length(k.salts) IS DISTINCT FROM 16 * cardinality(k.ops)
+          ELSE k.salts IS NOT NULL OR k.sealed_hashes IS NOT NULL END
+          THEN 'a block has salts that it should not have'
+        END AS problem
+      FROM archive.blocks k
+      WHERE (k.batch_id, k.period) = (b.id, b.period)
+      OFFSET 0) k
+  WHERE c.table_id = t.id AND archive.is_in_runs(runs, c.generation, c.version) AND problem IS NOT NULL;
 
   RETURN QUERY
   SELECT NULL::bigint, c.generation, c.version, CASE

@@ -1,4 +1,4 @@
--- Each note must be the one that its entry has the hash of, or else what the latest erasure left of that.
+-- Each note must be the one that its entry has the hash of, or else what the latest erasure or expiry left of that.
 CREATE OR REPLACE FUNCTION archive.note_problems(t archive.tables) RETURNS SETOF archive.problem
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -6,7 +6,7 @@ BEGIN
   WITH rewritten AS (
     SELECT DISTINCT ON (note.key) note.key AS position, note.value AS hash
     FROM archive.ledger l, jsonb_each_text(l.detail -> 'notes') note
-    WHERE l.table_id = t.id AND l.kind = 'erasure'
+    WHERE l.table_id = t.id AND l.kind IN ('erasure', 'expiry', 'forget')
     ORDER BY note.key, l.position DESC
   )
   SELECT l.position, l.generation, l.version, 'the entry''s note was altered, added or removed'

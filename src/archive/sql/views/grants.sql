@@ -13,6 +13,10 @@ FROM (
   SELECT pg_get_userbyid(acl.grantee), 'writer', NULL
   FROM pg_class c, aclexplode(c.relacl) acl
   WHERE c.oid = 'archive.ledger'::regclass AND acl.privilege_type = 'INSERT' AND acl.grantee <> c.relowner
+  UNION ALL
+  SELECT pg_get_userbyid(acl.grantee), 'expirer', NULL
+  FROM pg_proc p, aclexplode(p.proacl) acl
+  WHERE (p.pronamespace, p.proname) = ('archive'::regnamespace, 'expire') AND acl.grantee NOT IN (0, p.proowner)
 ) granted
 WHERE EXISTS (SELECT FROM archive.own_grants WHERE table_id IS NULL)
 -- Fence: keeps a caller's filter from the hidden rows, as in archive.visible_tables.

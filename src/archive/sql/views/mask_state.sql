@@ -32,6 +32,7 @@ SELECT
         SELECT FROM archive.commits c
         JOIN archive.batches b ON b.commit_id = c.id
         WHERE c.table_id = t.id
+          AND ARRAY[c.generation, c.version, b.is_baseline::integer] > (SELECT cut FROM archive.cuts WHERE table_id = t.id)
           AND (b.after_schema = s.id AND b.rows > coalesce(b.deleted, 0)
             OR b.before_schema = s.id AND b.deleted + b.updated > 0)
         -- Fence: the first such batch settles it, where a hashed join would read them all.

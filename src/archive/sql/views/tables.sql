@@ -36,7 +36,9 @@ SELECT
   ARRAY(SELECT jsonb_array_elements_text(t.settings -> 'automation')) AS automation,
   ARRAY(SELECT rule ->> 'name' FROM jsonb_array_elements(t.settings -> 'rules') rule) AS rules,
   (SELECT count(*) FROM archive.unjudged WHERE table_id = t.id) AS unjudged,
-  ARRAY(SELECT key FROM jsonb_each_text(t.settings -> 'mask') WHERE value = 'ignore') AS ignored
+  ARRAY(SELECT key FROM jsonb_each_text(t.settings -> 'mask') WHERE value = 'ignore') AS ignored,
+  t.settings ->> 'retain' AS retain,
+  (SELECT is_forgotten FROM archive.cuts WHERE table_id = t.id) AS is_forgotten
 FROM archive.visible_tables t,
 LATERAL (
   SELECT

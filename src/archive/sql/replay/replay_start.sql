@@ -10,7 +10,8 @@ LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
   known record;
-  blocker record;
+  cut bigint[] := archive.expired_through(t.id);
+  blocker text;
   cannot text := format('The rows of %s at version %s can''t be known', t.name, wanted);
 BEGIN
   SELECT min(version) AS first, max(version) AS last
@@ -30,34 +31,14 @@ BEGIN
   JOIN archive.batches b ON b.commit_id = c.id AND b.is_baseline
   WHERE (c.table_id, c.generation) = (t.id, of_generation)
     AND c.version <= wanted
+    AND ARRAY[c.generation, c.version, 1] > cut
   ORDER BY c.version DESC
   LIMIT 1;
   baseline_version := coalesce(baseline_version, -1);
 
-  -- The last version since then that can't be replayed.
-  SELECT *
-  INTO blocker
-  FROM (
-    SELECT
-      v AS version,
-      CASE
-        WHEN c.id IS NULL THEN 'is missing from the archive'
-        WHEN c.status = 'gap' THEN format('is a gap (%s)', c.gap_reason)
-        WHEN c.status = 'pending' THEN 'is still pending'
-        WHEN b.is_complete IS NOT TRUE THEN 'was captured without all its rows, as its capture setting asked'
-        WHEN b.before_schema <> lag(b.after_schema, 1, schema_id) OVER (ORDER BY v)
-          THEN 'was captured with other masks than the version before'
-      END AS why
-    FROM generate_series(greatest(baseline_version + 1, known.first), wanted) v
-    LEFT JOIN archive.commits c ON (c.table_id, c.generation, c.version) = (t.id, of_generation, v)
-    LEFT JOIN archive.batches b ON b.id = c.id
-  ) versions
-  WHERE why IS NOT NULL
-  ORDER BY version DESC
-  LIMIT 1;
-
-  IF FOUND THEN
-    RAISE '%: version % %, and no baseline lies between.', cannot, blocker.version, blocker.why
+  blocker := archive.replay_blocker(t.id, of_generation, greatest(baseline_version, known.first - 1), wanted, schema_id);
+  IF blocker IS NOT NULL THEN
+    RAISE '%: %, and no baseline lies between.', cannot, blocker
       USING ERRCODE = 'DA409';
   ELSIF baseline_id IS NULL AND known.first > 0 THEN
     RAISE '%: the archive starts at version %, and has no baseline by then.', cannot, known.first
@@ -71,4 +52,13 @@ BEGIN
     JOIN archive.batches b ON b.id = c.id
     WHERE (c.table_id, c.generation, c.version) = (t.id, of_generation, wanted);
   END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION archive.can_replay(t archive.tables, of_generation integer, wanted bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  PERFORM archive.replay_start(t, of_generation, wanted);
+  RETURN true;
+EXCEPTION WHEN SQLSTATE 'DA409' THEN
+  RETURN false;
 END $$;
