@@ -87,7 +87,7 @@ END $$;
 
 DROP TRIGGER IF EXISTS guard ON archive.changes;
 DROP FUNCTION IF EXISTS archive.change_leaf, archive.leaf_groups, archive.key_number, archive.guard_change, archive.open_period,
-  archive.carry_plans, archive.replayed;
+  archive.carry_plans, archive.replayed, archive.identify_columns;
 
 -- A process that was started before the upgrade must fail, and not erase from a table that nothing reads.
 ALTER TABLE archive.changes RENAME TO released_changes;

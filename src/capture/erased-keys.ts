@@ -9,6 +9,9 @@ import { guessedReadings } from "../model/spellings.js";
 /** A longer text would take seconds to try, so all of it counts as a key. */
 const LONGEST_TEXT = 32_768;
 
+/** Each of a backlog's texts is tried against the same thousands of digests. */
+const digestSets = new WeakMap<string[], Set<string>>();
+
 /** The keys that `text` holds, of the subjects that were erased by one column. */
 export function erasedKeysIn(text: string, subjects: ErasedSubjects[], maskKey: string | undefined): string[] {
   const bySingleColumn = subjects.filter(({ columns }) => columns.length === 1);
@@ -16,7 +19,8 @@ export function erasedKeysIn(text: string, subjects: ErasedSubjects[], maskKey: 
   if (text.length > LONGEST_TEXT) return [text];
   const readings = [...guessedReadings(text)];
   return bySingleColumn.flatMap(({ columns: [column = ""], hashed: [isHashed], salt, digests }) => {
-    const known = new Set(digests);
+    const known = digestSets.get(digests) ?? new Set(digests);
+    digestSets.set(digests, known);
     const namesColumn = wordsOf(text).includes(column.toLowerCase());
     const isErased = (guess: string): boolean => {
       // With no key to check it by, any guess could be right.

@@ -6,7 +6,7 @@ import { DEFINITION_FILES, definitions, REVISION } from "../../src/archive/sql/i
 import { createArchive, type TestArchive } from "../support/archive.js";
 
 /** Of each revision, in order. Add one; never change one that has been released. */
-const DIGESTS = ["70097d792f86225b"];
+const DIGESTS = ["9f170f6a48c84373"];
 
 let archive: TestArchive;
 beforeAll(async () => {

@@ -1,10 +1,12 @@
 -- Gives each field of a schema the id that it had in `earlier`: by a carry plan, or else by name. A new column that
--- has the name of a dropped one in `known` goes on with its id, as RESTORE would have it.
+-- has the name of a dropped one in `known` goes on with its id, as RESTORE would have it. Where columns were only
+-- added at the end, `unchanged` is how many there were.
 CREATE OR REPLACE FUNCTION archive.identify_columns(
   definition jsonb,
   earlier jsonb,
   plan jsonb,
   added_in bigint,
+  unchanged integer,
   INOUT known jsonb,
   OUT columns jsonb)
 LANGUAGE plpgsql IMMUTABLE
@@ -12,7 +14,7 @@ AS $$
 DECLARE
   f record;
   id text;
-  ids jsonb := (SELECT jsonb_object_agg(lower(value ->> 'name'), key) FROM jsonb_each(earlier));
+  ids jsonb := (SELECT jsonb_object_agg(lower(value ->> 'name'), key) FROM jsonb_each(earlier) WHERE unchanged = 0);
   others jsonb;
 BEGIN
   -- Most keep their id and their name, and take no look at the others.
@@ -21,14 +23,14 @@ BEGIN
       jsonb_object_agg(
         kept, field || jsonb_build_object('place', place, 'carry', step -> 'carry', 'since', earlier -> kept -> 'since'))
       FILTER (WHERE kept IS NOT NULL),
-      '{}'),
+      CASE unchanged WHEN 0 THEN '{}' ELSE earlier END),
     jsonb_agg(jsonb_build_object('field', field, 'place', place, 'step', step, 'id', kept))
       FILTER (WHERE (known -> (kept::integer - 1) ? lower(field ->> 'name')) IS NOT TRUE)
   INTO columns, others
   FROM ROWS FROM (jsonb_array_elements(definition -> 'fields'), jsonb_array_elements(plan -> 'fields'))
       WITH ORDINALITY fields(field, step, place),
     LATERAL (SELECT ids ->> lower(CASE WHEN plan IS NULL THEN field ->> 'name' ELSE step ->> 'from' END) OFFSET 0) earlier_id(kept)
-  WHERE field IS NOT NULL;
+  WHERE field IS NOT NULL AND place > unchanged;
 
   FOR f IN
     SELECT * FROM jsonb_to_recordset(others) o(field jsonb, place integer, step jsonb, id text) ORDER BY o.id NULLS LAST, o.place

@@ -84,7 +84,7 @@ BEGIN
       SELECT i.known, i.columns
       INTO known, l.before
       FROM archive.schemas d,
-        archive.identify_columns(d.definition, renamed, NULL, NULL, known) i
+        archive.identify_columns(d.definition, renamed, NULL, NULL, 0, known) i
       WHERE d.id = coalesce(s.before_schema, s.after_schema);
     END IF;
 
@@ -93,7 +93,11 @@ BEGIN
       SELECT i.known, i.columns
       INTO known, l.after
       FROM archive.schemas d,
-        archive.identify_columns(d.definition, l.before, s.carry, s.version, known) i
+        archive.identify_columns(d.definition, l.before, s.carry, s.version, CASE
+          -- A column's `carry` is that of its own layout alone.
+          WHEN l.before @? '$.*.carry ? (@ != null)' THEN 0
+          ELSE archive.unchanged_columns((SELECT definition FROM archive.schemas WHERE id = s.before_schema), d.definition, s.carry)
+        END, known) i
       WHERE d.id = s.after_schema;
     END IF;
 
