@@ -7,10 +7,10 @@ process.env.POSTGRES_BIN = execFileSync("test/tools/install-postgres.sh", ["14"]
 export default {
   ...system,
   testMatch: [
-    "**/test/archive/{definitions,kysely}.test.ts",
+    "**/test/archive/{blocks,definitions,kysely}.test.ts",
     "**/test/release/{hashes,upgrade}.test.ts",
     "**/test/questions/{answers,cookbook}.test.ts",
-    "**/test/retention/privacy.test.ts",
+    "**/test/retention/{expiry,privacy}.test.ts",
     "**/test/proof/definitions.test.ts",
   ],
 };

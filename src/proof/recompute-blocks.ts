@@ -2,9 +2,9 @@
 import type { Transaction } from "../archive/database/database.js";
 import { BLOCK_ROWS } from "../model/changes.js";
 import { integerKey, slotsOf } from "../model/slots.js";
+import type { HashedCommit } from "./hashed-commit.js";
 import { type LeafDigest, saltsFrom, type Text, valuesHash } from "./ledger-hashes.js";
 import { erasureProblem, remainder } from "./recompute-sealed.js";
-import type { HashedCommit } from "./recompute-stored.js";
 import { eachRow, hex } from "./stored-text.js";
 
 type Change = [label: string, key: Text, before: Text, after: Text, sealed: Text, listed: Text, keyHash: number | null];

@@ -1,8 +1,8 @@
 // What no hash shows, and decides whether a question finds a version: it is worked out again from what is hashed.
 import type { Transaction } from "../archive/database/database.js";
+import type { HashedCommit } from "./hashed-commit.js";
 import { type Text, textHash } from "./ledger-hashes.js";
 import type { StoredTable } from "./recompute-chain.js";
-import type { HashedCommit } from "./recompute-stored.js";
 import { type Problem, problemAt } from "./verify.js";
 
 /** `commits` are oldest first. */

@@ -1,36 +1,10 @@
 // What one table's stored rows hash to, computed in this process. Memory grows with its commits, not with its changes.
 import type { Transaction } from "../archive/database/database.js";
+import type { HashedCommit } from "./hashed-commit.js";
 import { arrayHash, LeafDigest, type Text, valuesHash } from "./ledger-hashes.js";
 import { hashBlocks } from "./recompute-blocks.js";
 import { erasureProblem, isExpired, PUT_BACK, remainder } from "./recompute-sealed.js";
 import { eachRow, elements, hex, isOddTime, utc } from "./stored-text.js";
-
-export interface HashedCommit {
-  id: Text;
-  generation: number;
-  version: number;
-  status: Text;
-  gapReason: Text;
-  settledAt: Text;
-  hash: string;
-  /** What is wrong beyond its digests: with what an erasure left, or with where or how something is filed. */
-  otherProblem: string | null;
-  capture?: HashedBatch;
-  baseline?: HashedBatch;
-}
-
-export interface HashedBatch {
-  id: Text;
-  /** As its ledger entry should have it. */
-  detail: Record<string, unknown>;
-  changes: LeafDigest;
-  /** It must have no changes left. */
-  isExpired: boolean;
-  /** The ids of its schemas. */
-  schemas: Text[];
-  /** The same for two batches that are stored alike. Null if it carries rows into another schema. */
-  layout: Text;
-}
 
 const FILING_PROBLEM = `CASE
   WHEN (b.commit_id, b.is_baseline) <> (c.id, false) THEN 'the changes of another version are filed under this one'

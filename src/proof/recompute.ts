@@ -2,13 +2,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Transaction } from "../archive/database/database.js";
 import { untrueView } from "./compare-views.js";
+import type { HashedCommit } from "./hashed-commit.js";
 import type { Text } from "./ledger-hashes.js";
 import type { LedgerHead } from "./receipt.js";
 import { type ChainEntry, recomputeChain, type StoredTable } from "./recompute-chain.js";
 import { filingProblems } from "./recompute-filing.js";
 import { Rules } from "./recompute-rules.js";
 import { PUT_BACK, unsealedVersions } from "./recompute-sealed.js";
-import { hashCommits, type HashedCommit, hashErasures } from "./recompute-stored.js";
+import { hashCommits, hashErasures } from "./recompute-stored.js";
 import { type Problem, problemAt, type Verification } from "./verify.js";
 
 export const REMOVALS: Record<string, string> = {

@@ -9,6 +9,7 @@ import { REVISION } from "../../src/archive/sql/index.js";
 import { review } from "../../src/controls/review.js";
 import { syncUnder } from "../support/controls.js";
 import { type Guarded, useGuarded } from "../support/subjects.js";
+import { placeHold } from "../../src/retention/holds.js";
 import { rolledBack, skipAndWaive } from "../support/tampering.js";
 
 const watch = useGuarded();
@@ -19,6 +20,7 @@ beforeAll(async () => {
   await syncUnder(t, { any: {} });
   await review(t.archive.database, { table: t.name, version: 1, verdict: "approved", note: "Agreed.", person: "bob" });
   await skipAndWaive(t, 7);
+  await placeHold(t.archive.database, { table: t.name, matter: "tax audit" });
 });
 
 const edited = (routine: string, from: string, to: string) =>

@@ -137,3 +137,27 @@ test("a value that others have too does not make another row the subject's, and 
   const [{ instead }] = (await t.erase("badge=7000")).left.unsearched as [any];
   expect(instead).not.toContain("email");
 });
+
+test("an erasure takes its block's seed, and the slot and the salt of its row", async () => {
+  const t = watch("plain", { key: ["id"] }, 0);
+  await t.syncCleanly();
+  const { id } = await t.archived();
+  const block = async () =>
+    (
+      await t.archive.query(
+        `SELECT seed, encode(archive.salts_of(k), 'hex') AS salts, array_position(keys, '{"id":2}') AS place,
+           slots && archive.slots_of(table_id, ARRAY['{"id":2}']) AS is_filed
+         FROM archive.blocks k WHERE table_id = $1`,
+        id,
+      )
+    )[0];
+  const first = await block();
+  expect(first).toMatchObject({ seed: expect.any(String), is_filed: true });
+  await t.erase("id=2");
+  expect(await block()).toMatchObject({ seed: null, place: null, is_filed: false });
+  const stored = await t.stored();
+  const salts: string[] = first.salts.match(/.{32}/g).slice(0, 3);
+  expect(salts.map((salt) => stored.includes(salt))).toEqual([1, 2, 3].map((place) => place !== first.place));
+  expect(stored).not.toContain(first.seed);
+  await t.expectVerified();
+});

@@ -60,7 +60,7 @@ async function changesBetween(
     await file?.written;
     const lines = file ? readFileSync(file.path, "utf8").split("\n").filter(Boolean) : [];
     const changes = lines.map((line) => {
-      const [, seq, op, pairedBy, partial, , , old, now] = line.split("\x01");
+      const [, seq, op, pairedBy, partial, , old, now] = line.split("\x01");
       const [was, is] = [old, now].map((json) => (json ? JSON.parse(json) : null));
       return { seq: Number(seq), op, pairedBy, before: partial === "1" ? { ...is, ...was } : was, after: is };
     });

@@ -17,6 +17,7 @@ export interface Placement {
 const COLUMNS = 12;
 /** A block ends with the change that takes it past this, since reading one change unpacks them all. */
 const BLOCK_BYTES = 2 ** 18;
+const SHORT_BYTES = 20;
 const [DELIMITER, NEWLINE, ZERO] = [FIELD_DELIMITER.charCodeAt(0), 0x0a, 0x30];
 const BOOLEANS = Buffer.from([0, 1]);
 
@@ -53,6 +54,7 @@ class Packer {
   private numbers: number[] | null = [];
   private lines: Buffer = Buffer.alloc(0);
   private at = 0;
+  private lineEnd = 0;
 
   constructor(private readonly placement: Placement) {
     this.batchIds = new Map(placement.batches.map(({ id, version }) => [version, BigInt(id)]));
@@ -62,6 +64,7 @@ class Packer {
     [this.lines, this.at] = [lines, 0];
     while (this.at < lines.length) {
       const start = this.at;
+      this.lineEnd = lines.indexOf(NEWLINE, start);
       this.place(this.integer(), this.integer());
       this.text(this.ops);
       this.text(this.pairedBy);
@@ -123,10 +126,11 @@ class Packer {
 
   private text(array: BinaryArray, ending = DELIMITER): void {
     const { lines } = this;
+    // JSON escapes both the delimiter and the newline. Most fields are short, and a call would cost more than a loop.
     let end = this.at;
-    // Both the delimiter and the newline end it, and JSON holds no byte below them.
-    while ((lines[end] ?? 0) > NEWLINE) end++;
-    if (lines[end] !== ending) throw malformed();
+    for (const far = end + SHORT_BYTES; end < far && (lines[end] ?? 0) > NEWLINE;) end++;
+    if ((lines[end] ?? 0) > NEWLINE) end = lines.indexOf(ending, end);
+    if (lines[end] !== ending || end > this.lineEnd) throw malformed();
     array.add(lines, this.at, end);
     this.at = end + 1;
   }

@@ -4,8 +4,10 @@ import type { DataType } from "../../model/schema.js";
 import { type TableSettings, wantsBaselines } from "../../model/settings.js";
 import type { TableDescription } from "../../model/source.js";
 
-/** A change's tuple header, salt, key and index entries. */
-const BYTES_PER_CHANGE = 200;
+/** A change's key and its share of the index. */
+const BYTES_PER_CHANGE = 40;
+/** What a block's compression leaves of a row. */
+const COMPRESSED_SHARE = 0.25;
 /** Its history entry, batch and ledger entry. */
 const BYTES_PER_VERSION = 2000;
 
@@ -43,7 +45,7 @@ export function estimate(
   const wantsBaseline = first > 0 && wantsBaselines(settings);
   const isBaselineDeclined = wantsBaseline && settings.snapshot === "auto" && rowsNow > settings.snapshotMaxRows;
   const baselineRows = wantsBaseline && !isBaselineDeclined ? rowsNow : 0;
-  const rowBytes = BYTES_PER_CHANGE + jsonBytes(description.schema);
+  const rowBytes = BYTES_PER_CHANGE + COMPRESSED_SHARE * jsonBytes(description.schema);
   const bytes = Math.round((changes + baselineRows) * rowBytes + versions * BYTES_PER_VERSION);
   return { versions, changes, baselineRows, isBaselineDeclined, bytes };
 }

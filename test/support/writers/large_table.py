@@ -37,5 +37,13 @@ def large_in_memory(folder):
     DeltaTable(folder).update({"quantity": "1"}, predicate="id = 7")
 
 
+def churn(folder):
+    """Version v of 20 gives each of 1,000 rows the note "v<v>-" and some noise. Version 12 adds a column."""
+    for version in range(20):
+        notes = [f"v{version}-{random.Random(version * 1000 + id).randbytes(30).hex()}" for id in range(1000)]
+        columns = {"id": range(1000), "note": notes, **({"extra": [version] * 1000} if version >= 12 else {})}
+        write_deltalake(folder, pa.table(columns), mode="overwrite", schema_mode="overwrite")
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](sys.argv[2])))
