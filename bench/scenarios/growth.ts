@@ -9,7 +9,8 @@ const RUNS = 7;
 
 /** The time in Postgres, of a query that gives this many rows. */
 async function asked({ database }: Archive, rows: number, from: string) {
-  const ask = async () => strictEqual((await database.query<{ count: number }>(`SELECT count(*) FROM ${from}`))[0]!.count, rows);
+  const ask = async () =>
+    strictEqual((await database.query<{ count: number }>(`SELECT count(*) FROM ${from}`))[0]!.count, rows);
   return { seconds: await timed(ask) };
 }
 
@@ -21,18 +22,38 @@ export async function growth(bench: Bench) {
       await syncProcess(archive, { path, name, snapshot: "auto" });
       return { name, version };
     };
-    const compare = async <T>(what: string, [short, long]: T[], ask: (of: T) => ReturnType<typeof asked>, atMost: number) => {
+    const compare = async <T>(
+      what: string,
+      [short, long]: T[],
+      ask: (of: T) => ReturnType<typeof asked>,
+      atMost: number,
+    ) => {
       const runs = await inTurn(RUNS, { before: () => ask(short!), after: () => ask(long!) });
-      ratio(`${what} (${figure(median(runs.before))} s, then ${figure(median(runs.after))} s)`, runs.after, runs.before, { atMost });
+      ratio(
+        `${what} (${figure(median(runs.before))} s, then ${figure(median(runs.after))} s)`,
+        runs.after,
+        runs.before,
+        { atMost },
+      );
     };
 
     const large = [await archived("three_rows", 100_000), await archived("three_rows", 1_000_000)];
     const churned = [await archived("churn", 50), await archived("churn", 500)];
-    await compare("diff of 3 rows, in 100,000 and 1M changes", large, (t) => asked(archive, 3, `audit.diff('${t.name}', 0, 1)`), 2);
+    await compare(
+      "diff of 3 rows, in 100,000 and 1M changes",
+      large,
+      (t) => asked(archive, 3, `audit.diff('${t.name}', 0, 1)`),
+      2,
+    );
     await compare(
       "as-of of 2,000 rows at each of the last 6 versions, in 100,000 and 1M changes",
       churned,
-      (t) => asked(archive, 12_000, `generate_series(${t.version - 5}, ${t.version}) v, audit.as_of('${t.name}', v::bigint)`),
+      (t) =>
+        asked(
+          archive,
+          12_000,
+          `generate_series(${t.version - 5}, ${t.version}) v, audit.as_of('${t.name}', v::bigint)`,
+        ),
       2,
     );
     const out = join(archive.folder, "report.html");
@@ -44,7 +65,12 @@ export async function growth(bench: Bench) {
     );
 
     const widened = await archived("ten_columns", 50_000);
-    await compare("as-of of 50,000 rows, after 10 added columns", [0, 10], (v) => asked(archive, 50_000, `audit.as_of('${widened.name}', ${v})`), 1.5);
+    await compare(
+      "as-of of 50,000 rows, after 10 added columns",
+      [0, 10],
+      (v) => asked(archive, 50_000, `audit.as_of('${widened.name}', ${v})`),
+      1.5,
+    );
     const { name } = await archived("added_columns", 200);
     const wide = await inTurn(RUNS, {
       "history, after 200 added columns": () => asked(archive, 1, `audit.row_history('${name}', '{"id": 7}')`),
@@ -53,7 +79,12 @@ export async function growth(bench: Bench) {
       "blame, as a whole process": () => commandProcess(archive, ["blame", name, "--key", "id=7"]),
     });
     times(wide);
-    target("blame after 200 added columns", `${figure(median(wide.blame))} s`, "at most 0.5 s", median(wide.blame) <= 0.5);
+    target(
+      "blame after 200 added columns",
+      `${figure(median(wide.blame))} s`,
+      "at most 0.5 s",
+      median(wide.blame) <= 0.5,
+    );
   });
   await underErasures(bench);
 }
@@ -70,6 +101,9 @@ async function underErasures(bench: Bench) {
       );
       return syncProcess(archive, { path, start: 4800 });
     });
-  const runs = { "200 small commits": await repeat(bench.runs, () => sync(0)), "under 10,000 erasures": await repeat(bench.runs, () => sync(10_000)) };
+  const runs = {
+    "200 small commits": await repeat(bench.runs, () => sync(0)),
+    "under 10,000 erasures": await repeat(bench.runs, () => sync(10_000)),
+  };
   times(runs);
 }

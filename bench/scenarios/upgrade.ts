@@ -20,7 +20,9 @@ export async function upgrade(bench: Bench) {
     const [after, blockScans] = [await changeBytes(archive), await scans(bench, archive)];
     times({ "the release's capture of 10M changes": captured, "their migration": migrated });
     ratio("the migration's rate against the capture's", captured, migrated, { atLeast: 1 });
-    console.log(`  disk for a change: ${Math.round(before / CHANGES)} B, and ${Math.round(after / CHANGES)} B once migrated`);
+    console.log(
+      `  disk for a change: ${Math.round(before / CHANGES)} B, and ${Math.round(after / CHANGES)} B once migrated`,
+    );
     times({ "a scan with a filter, in the release": rowScans, "in blocks": blockScans });
     ratio("a scan against the release's", blockScans, rowScans, { atMost: 1 });
   };
@@ -44,14 +46,21 @@ async function smallCommits(bench: Bench, release: string) {
     );
   const [theirs, ours] = [await bytes("archive.changes", release), await bytes("archive.blocks")];
   const text = ([own, all]: number[]) => `${own} B, and ${all} B with commits and ledger`;
-  target("disk for a change in commits of 10 rows", text(ours), `at most the release's ${text(theirs)}`, ours[1]! <= theirs[1]!);
+  target(
+    "disk for a change in commits of 10 rows",
+    text(ours),
+    `at most the release's ${text(theirs)}`,
+    ours[1]! <= theirs[1]!,
+  );
 }
 
 async function scans(bench: Bench, { database }: Archive) {
   await database.query("VACUUM ANALYZE");
   const scan = () =>
     database.transaction(async (transaction) => {
-      const found = await transaction.query("SELECT seq FROM audit.changes WHERE table_name = 't' AND after ->> 'id' = '4242'");
+      const found = await transaction.query(
+        "SELECT seq FROM audit.changes WHERE table_name = 't' AND after ->> 'id' = '4242'",
+      );
       strictEqual(found.length, 1);
     });
   await scan();

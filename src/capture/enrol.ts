@@ -72,6 +72,8 @@ function changesOf(old: TableSettings, settings: TableSettings): string[] {
   const gone = old.rules?.filter(({ name }) => !settings.rules?.some((rule) => rule.name === name)) ?? [];
   if (gone.length > 0) changes.push(`These rules no longer apply to it: ${gone.map(({ name }) => name).join(", ")}.`);
   if (old.retain !== settings.retain)
-    changes.push(`Its changes are now kept for ${settings.retain ?? "ever"}, and no longer for ${old.retain ?? "ever"}.`);
+    changes.push(
+      `Its changes are now kept for ${settings.retain ?? "ever"}, and no longer for ${old.retain ?? "ever"}.`,
+    );
   return changes;
 }

@@ -26,7 +26,11 @@ export async function takeReplayedBaselines(
   const { settings } = table;
   const storeOne = (timed: AbortSignal): Promise<boolean> => storeReplayedBaseline(database, table, timed);
   try {
-    while (wantsBaselines(settings) && !mustYield() && (await withTimeout(signal, settings.captureTimeoutSeconds, storeOne)));
+    while (
+      wantsBaselines(settings) &&
+      !mustYield() &&
+      (await withTimeout(signal, settings.captureTimeoutSeconds, storeOne))
+    );
   } catch (error) {
     if (signal.aborted) return;
     const message = `A baseline could not be stored from the archive's rows, so as-of takes longer. ${toAuditError(error).message}`;

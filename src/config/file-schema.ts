@@ -82,7 +82,9 @@ const perTable = {
     .optional()
     .describe("Archive a table that has a row filter or column mask, as it is shown."),
   writerTimeZone: timeZone.optional().describe("The zone of timestamp partition values that name none. Default: UTC."),
-  retain: retention.optional().describe("How long changes are kept from their commit, such as 7y, 18mo or 90d. Default: forever."),
+  retain: retention
+    .optional()
+    .describe("How long changes are kept from their commit, such as 7y, 18mo or 90d. Default: forever."),
   automation: list.optional().describe("The writers that are programs: user names or ids, in any case, with *."),
   noise: list.optional().describe("Columns in which rules and --net look past what automation does."),
   warehouse: warehouse.optional(),

@@ -55,7 +55,8 @@ export const timeZone = z
   .transform((name) => timeZoneNamed(name.trim()) ?? "")
   .refine((name) => name !== "", "must be a time zone, such as America/Los_Angeles or UTC");
 
-const RETENTION = "must be forever, or 1 day to 200 years in whole years, months, weeks or days, such as 7y, 18mo or 90d";
+const RETENTION =
+  "must be forever, or 1 day to 200 years in whole years, months, weeks or days, such as 7y, 18mo or 90d";
 
 export const retention = z
   .string(RETENTION)

@@ -73,7 +73,8 @@ export class Rules {
 
   private constructor(private readonly stored: Stored) {
     this.notes = new Map(stored.notes.map((note) => [note.position, note]));
-    for (const { detail } of this.entries("erasure", "expiry", "forget")) Object.assign(this.rewrittenNotes, detail.notes);
+    for (const { detail } of this.entries("erasure", "expiry", "forget"))
+      Object.assign(this.rewrittenNotes, detail.notes);
     this.firstTableEntry = this.entries("table")[0];
     const unmasked = new Set(this.entries("unmask").map(({ position }) => position));
     this.entries("settings").forEach(({ position, detail }, index, settings) => {

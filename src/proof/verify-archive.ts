@@ -111,6 +111,8 @@ function describeRemoval({
 }: Recomputation["laterRemovals"][number]): string {
   const shown = JSON.stringify({ ...detail, reason: note ?? undefined, note: undefined, notes: undefined });
   const what = REMOVALS[kind] ?? kind;
-  const doubt = ["erasure", "expiry"].includes(kind) ? "vouches neither for it nor for what it left" : "does not vouch for it";
+  const doubt = ["erasure", "expiry"].includes(kind)
+    ? "vouches neither for it nor for what it left"
+    : "does not vouch for it";
   return `entry ${position} is ${what} by ${recordedBy} at ${recordedAt}, ${shown}. The receipt ${doubt}: check that it was ordered`;
 }

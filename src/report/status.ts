@@ -73,7 +73,10 @@ export async function writeStatusNotes(
       );
   }
   for (const { table, matter } of holds) {
-    await write(out, `\n${paint("yellow", plain(table))}: It is under a legal hold for ${plain(JSON.stringify(matter))}.\n`);
+    await write(
+      out,
+      `\n${paint("yellow", plain(table))}: It is under a legal hold for ${plain(JSON.stringify(matter))}.\n`,
+    );
   }
   for (const { receiver, findings, since, error } of notifications) {
     const waited = `${counted(findings, "notification")} waiting, for up to ${span((Date.now() - since.getTime()) / 1000)}.`;

@@ -75,7 +75,8 @@ export async function dueForExpiry(database: Queryable, seconds: number): Promis
 
 export function describeExpiry(table: ArchivedTable, { removed, stopped }: Expiry, isDone: boolean): string[] {
   const why = stopped === null ? [] : [`  More is old enough, but ${stopped}.`];
-  if (!removed) return [`${table.name}: nothing ${stopped === null ? "is old enough to expire" : "can expire yet"}.`, ...why];
+  if (!removed)
+    return [`${table.name}: nothing ${stopped === null ? "is old enough to expire" : "can expire yet"}.`, ...why];
   const { generation, version, first_generation: since = generation, first_version: first = 0 } = removed;
   const versions =
     since === generation

@@ -69,7 +69,10 @@ async function tablesOf(database: Queryable, request: ExpiryRequest, { version }
   }
   const named = listed && (await findTable(database, listed.name));
   if (named && version !== undefined && !(await commitAt(database, named, version))) {
-    throw new AuditError("not_found", `The archive of ${named.name} has no version ${version}. "delta-audit commits" lists its versions.`);
+    throw new AuditError(
+      "not_found",
+      `The archive of ${named.name} has no version ${version}. "delta-audit commits" lists its versions.`,
+    );
   }
   const tables = (named ? [named] : await allTables(database)).filter(({ settings }) => !isByRetain || settings.retain);
   if (tables.length > 0 || !isByRetain) return tables;

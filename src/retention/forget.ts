@@ -47,7 +47,8 @@ export async function resume(database: Database, request: OwnerRequest, signal?:
   await assertMigrated(database);
   return database.transaction(async (transaction) => {
     const forgotten = (await namesOf(transaction, request, "resume a table")).filter(({ isForgotten }) => isForgotten);
-    if (forgotten.length === 0) throw new AuditError("not_found", `${request.table} is not forgotten, so there is nothing to resume.`);
+    if (forgotten.length === 0)
+      throw new AuditError("not_found", `${request.table} is not forgotten, so there is nothing to resume.`);
     for (const { id, generation } of request.apply ? forgotten : []) {
       await valueOf(transaction, sql`archive.add_noted_entry(${id}, ${generation}, NULL, 'resume', '{}', ${reason})`);
     }
@@ -94,5 +95,9 @@ async function record(transaction: Transaction, { table, place, removed }: Cut, 
   await valueOf(transaction, sql`archive.record_cut(${table.id}, ${place}::bigint[], ${jsonb(removed)}, ${reason})`);
   await recordForgotten(transaction, table.settings);
   // A service then has to enrol it again, which it is refused.
-  await transaction.db.updateTable("archive.watches").set({ table_id: null }).where("table_id", "=", table.id).execute();
+  await transaction.db
+    .updateTable("archive.watches")
+    .set({ table_id: null })
+    .where("table_id", "=", table.id)
+    .execute();
 }

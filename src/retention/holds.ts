@@ -36,7 +36,11 @@ export async function refuseHeld(database: Queryable, tables: ArchivedTable[]): 
 export function placeHold(database: Database, request: HoldRequest): Promise<HoldResult & { isNew: boolean }> {
   return withHolds(database, request, "place a hold", async (transaction, table, own, result) => {
     const { id, generation } = table;
-    if (!own) await valueOf(transaction, sql`archive.add_noted_entry(${id}, ${generation}, NULL, 'hold', '{}', ${result.matter})`);
+    if (!own)
+      await valueOf(
+        transaction,
+        sql`archive.add_noted_entry(${id}, ${generation}, NULL, 'hold', '{}', ${result.matter})`,
+      );
     return { ...result, isNew: !own };
   });
 }
@@ -66,7 +70,10 @@ async function withHolds<T>(
 ): Promise<T> {
   const matter = request.matter.trim();
   if (!matter || matter.length > LONGEST_MATTER) {
-    throw new AuditError("usage", `--matter names the case on the record, so it must have 1 to ${LONGEST_MATTER} characters.`);
+    throw new AuditError(
+      "usage",
+      `--matter names the case on the record, so it must have 1 to ${LONGEST_MATTER} characters.`,
+    );
   }
   await assertMigrated(database);
   return database.transaction(async (transaction) => {

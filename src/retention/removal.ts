@@ -21,7 +21,11 @@ export function describeRemovable({ changes, baseline_rows: rows, commits }: Rem
 }
 
 /** Returns what there is to say of the tables that were too large or too busy to be written anew. */
-export async function reclaimDisk(database: Database, removed: Removable[], signal?: AbortSignal): Promise<string | null> {
+export async function reclaimDisk(
+  database: Database,
+  removed: Removable[],
+  signal?: AbortSignal,
+): Promise<string | null> {
   if (removed.length === 0) return null;
   const left: string[] = [];
   for (const partition of [...new Set(removed.flatMap(({ partitions }) => partitions)), null]) {

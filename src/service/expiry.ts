@@ -19,7 +19,8 @@ export function runExpiry(
   stop: AbortSignal,
 ): Promise<void> {
   const retryAt = new Map<number, number>();
-  const putOff = (id: number): unknown => retryAt.set(id, Date.now() + 1000 * Math.min(RETRY_SECONDS, expiryIntervalSeconds));
+  const putOff = (id: number): unknown =>
+    retryAt.set(id, Date.now() + 1000 * Math.min(RETRY_SECONDS, expiryIntervalSeconds));
 
   async function expireOne(id: number): Promise<Removable[]> {
     const table = await tableById(database, id);
@@ -42,7 +43,9 @@ export function runExpiry(
 
   async function round(): Promise<number> {
     const started = performance.now();
-    const due = (await dueForExpiry(database, expiryIntervalSeconds)).filter((id) => (retryAt.get(id) ?? 0) <= Date.now());
+    const due = (await dueForExpiry(database, expiryIntervalSeconds)).filter(
+      (id) => (retryAt.get(id) ?? 0) <= Date.now(),
+    );
     const pause = Math.max(reconcileIntervalSeconds, (performance.now() - started) / 1000 / SHARE_OF_TIME);
     if (due.length > 0 && !(await mayExpire(database))) {
       due.forEach(putOff);

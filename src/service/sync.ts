@@ -54,7 +54,8 @@ export async function sync(
     );
     const forgotten = outcome.failures.find(({ error }) => error instanceof ForgottenError)?.error;
     // A config or a pattern may go on listing it. Whoever names it is to be told that nothing was done.
-    if (forgotten && request.tables.every((typed) => typed.includes("*"))) context.telemetry.log("warn", forgotten.message);
+    if (forgotten && request.tables.every((typed) => typed.includes("*")))
+      context.telemetry.log("warn", forgotten.message);
     else if (!signal.aborted) listener.onOutcome(await withFindings(context, outcome, signal));
   };
   await pMap(tables, syncOne, { concurrency: database.isEmbedded ? 1 : TABLES_AT_ONCE });

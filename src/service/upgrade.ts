@@ -11,7 +11,10 @@ export function upgrade(database: Database, say: Telemetry["log"], signal?: Abor
   let said = { at: -Infinity, moved: -1 };
   const onProgress = ({ moved, total, altered }: MoveProgress): void => {
     if (altered.length > 0) {
-      say("warn", `The rows of ${counted(altered.length, "version")} did not match the ledger, and were moved as they are. Run "delta-audit verify".`);
+      say(
+        "warn",
+        `The rows of ${counted(altered.length, "version")} did not match the ledger, and were moved as they are. Run "delta-audit verify".`,
+      );
     }
     if (moved === said.moved || (moved < total && performance.now() - said.at < SAY_EVERY_MS)) return;
     said = { at: performance.now(), moved };

@@ -39,10 +39,11 @@ test.each([PATIENTS, "column-dropped-and-restored", "widened-and-restored", "nes
 );
 
 test("values go from rows, parameters and reviews, and who and when stay", async () => {
-  const t = await synced(PATIENTS, { key: ["id"] }, 12);
+  const t = await synced(PATIENTS, { key: ["patient_id"] }, 12);
   await t.erase("patient_id=700001");
   await t.archive.query("SELECT audit.review($1, 11, 'approved', 'lemur left')", t.name);
-  const whoAndWhen = async () => (await t.commits()).map(({ parameters: _p, raw: _r, user_metadata: _m, ...rest }) => rest);
+  const whoAndWhen = async () =>
+    (await t.commits()).map((commit) => ({ ...commit, parameters: null, raw: null, user_metadata: null }));
   const before = await whoAndWhen();
   expect((await expireBefore(t, { version: 12 }, false)).removed).toMatchObject({ version: 11, commits: 12 });
   expect(await t.stored()).toMatch(LEMUR);
@@ -51,8 +52,12 @@ test("values go from rows, parameters and reviews, and who and when stay", async
   await t.expectAbsent(LEMUR, "okapi");
   expect(await whoAndWhen()).toEqual(before);
   expect(await missing(t)).toEqual(["1: 0-11 expired"]);
-  expect(await t.select("SELECT verdict, note FROM audit.reviews WHERE table_name = $1")).toEqual([{ verdict: "approved", note: "[expired]" }]);
-  const { caveats } = await reading(t.archive.database, (transaction) => askCommit(transaction, { table: t.name, version: 11, skip: 0, most: 9 }));
+  expect(await t.select("SELECT verdict, note FROM audit.reviews WHERE table_name = $1")).toEqual([
+    { verdict: "approved", note: "[expired]" },
+  ]);
+  const { caveats } = await reading(t.archive.database, (transaction) =>
+    askCommit(transaction, { table: t.name, version: 11, skip: 0, most: 9 }),
+  );
   expect(caveats.map(({ code }) => code)).toContain("expired");
   await t.expectVerified();
 
@@ -79,10 +84,15 @@ test("it stops before a pending version, and retry refills no expired gap", asyn
   const t = await synced("thirteen-versions", { key: ["id"] }, 3);
   await skipAndWaive(t, 4);
   await poll(t, 7);
-  expect(await expireBefore(t, { version: 7 })).toMatchObject({ removed: { version: 5 }, stopped: "version 6 is still pending" });
+  expect(await expireBefore(t, { version: 7 })).toMatchObject({
+    removed: { version: 5 },
+    stopped: "version 6 is still pending",
+  });
 
   const outcome = await recapture(t.archive.context, await t.archived(), { range: { from: 4, to: 7 } }, never);
-  expect(outcome.failures.map(({ error }) => error.message)).toEqual(["The changes of versions 4 to 5 have expired, and are not stored again."]);
+  expect(outcome.failures.map(({ error }) => error.message)).toEqual([
+    "The changes of versions 4 to 5 have expired, and are not stored again.",
+  ]);
   expect(await t.tally()).toBe("+1 +1 +1 +1 skipped retention ~1 +1");
   await t.expectReplayOf([5, 6, 7]);
   await t.expectVerified();
@@ -130,7 +140,9 @@ test("a forgotten table keeps no value and gets none, under any name, until it i
   await forget(t.archive.database, request);
   t.table.advance(9);
   expect((await t.sync()).said).toContain("was forgotten");
-  expect((await t.archive.sync({ ...t.entry, name: "another name" })).failures[0]!.error.message).toContain("was forgotten");
+  expect((await t.archive.sync({ ...t.entry, name: "another name" })).failures[0]!.error.message).toContain(
+    "was forgotten",
+  );
   await t.expectAbsent(/quokka|ibex|lemur|okapi|70000\d/, "RENAME COLUMN");
   expect(await t.status()).toMatchObject({ is_forgotten: true, state: "skipped", pending: 0, baseline_owed: false });
   await t.expectVerified();
@@ -151,10 +163,30 @@ describe("after an expiry, both verifiers catch a superuser who would", () => {
     ["remove the next version's rows", `DELETE FROM archive.blocks WHERE ${batch(3)}`, 3, /added or removed/],
     ["remove the baseline at the cut", `DELETE FROM archive.blocks WHERE ${batch(2, true)}`, 2, /added or removed/],
     ["put rows back", `INSERT INTO archive.blocks SELECT * FROM public.blocks_:table WHERE ${batch(1)}`, 1, /put back/],
-    ["make up a predicate", "UPDATE archive.commits SET parameters = '{}' WHERE (table_id, version) = (:table, 1)", 1, /put back/],
-    ["alter who did it", "UPDATE archive.commits SET user_name = 'x' WHERE (table_id, version) = (:table, 1)", 1, /who, when/],
-    ["move the cut", "UPDATE archive.ledger SET version = 3 WHERE (table_id, kind) = (:table, 'expiry')", 3, /put back/],
-    ["remove the entry", "DELETE FROM archive.ledger WHERE (table_id, kind) = (:table, 'expiry')", 0, /added or removed/],
+    [
+      "make up a predicate",
+      "UPDATE archive.commits SET parameters = '{}' WHERE (table_id, version) = (:table, 1)",
+      1,
+      /put back/,
+    ],
+    [
+      "alter who did it",
+      "UPDATE archive.commits SET user_name = 'x' WHERE (table_id, version) = (:table, 1)",
+      1,
+      /who, when/,
+    ],
+    [
+      "move the cut",
+      "UPDATE archive.ledger SET version = 3 WHERE (table_id, kind) = (:table, 'expiry')",
+      3,
+      /put back/,
+    ],
+    [
+      "remove the entry",
+      "DELETE FROM archive.ledger WHERE (table_id, kind) = (:table, 'expiry')",
+      0,
+      /added or removed/,
+    ],
   ])("%s", async (_, sql, version, problem) => {
     const t = await synced("plain");
     const { id } = await t.archived();
@@ -162,7 +194,10 @@ describe("after an expiry, both verifiers catch a superuser who would", () => {
     await expireBefore(t, { version: 3 });
     const found = await rolledBack(t, sql.replaceAll(":table", String(id)), async (transaction) => {
       const table = (await storedTables(transaction)).find(({ name }) => name === t.name)!;
-      return [(await verifyTable(transaction, t.name)).problem, (await recomputeTable(transaction, table, undefined)).problem];
+      return [
+        (await verifyTable(transaction, t.name)).problem,
+        (await recomputeTable(transaction, table, undefined)).problem,
+      ];
     });
     await t.archive.query(`DROP TABLE public.blocks_${id}`);
     expect(found[0]).toMatchObject({ version, problem: expect.stringMatching(problem) });

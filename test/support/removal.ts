@@ -14,6 +14,8 @@ export function date(t: Pick<Guarded, "table">, timeOf: (version: number) => str
 }
 
 export const missing = async (t: Guarded) =>
-  (await t.select("SELECT * FROM audit.missing($1)")).map((run) => `${run.generation}: ${run.first_version}-${run.last_version} ${run.reason}`);
+  (await t.select("SELECT * FROM audit.missing($1)")).map(
+    (run) => `${run.generation}: ${run.first_version}-${run.last_version} ${run.reason}`,
+  );
 
 export const range = (from: number, to: number) => Array.from({ length: to - from + 1 }, (_, at) => from + at);

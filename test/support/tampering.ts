@@ -107,7 +107,12 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
   ["edit a schema", `UPDATE archive.schemas SET definition = definition || '{"x": 1}'`, 0, /schema/],
   ["edit a ledger entry", "UPDATE archive.ledger SET recorded_by = 'x' WHERE version = 6", 6, /entry was altered/],
   ["delete a change", `DELETE FROM archive.blocks WHERE ${change(8)}`, 8, /added or removed/],
-  ["add a change", alter(4, "ops = ops || ops, partial = partial || partial, after = after || after"), 4, /added or removed/],
+  [
+    "add a change",
+    alter(4, "ops = ops || ops, partial = partial || partial, after = after || after"),
+    4,
+    /added or removed/,
+  ],
   ["add a row that has no operation", alter(4, "after = after || after"), 4, /added or removed/],
   [
     "add a block",
@@ -170,12 +175,7 @@ export const SEEN_ALONE: [what: string, sql: string, version: number | null, pro
     6,
     /hashes alike/,
   ],
-  [
-    "blank an operation, and keep its letter beside it",
-    alter(4, `ops = '{""}', paired_by = ops`),
-    4,
-    /hidden/,
-  ],
+  ["blank an operation, and keep its letter beside it", alter(4, `ops = '{""}', paired_by = ops`), 4, /hidden/],
   [
     "give a batch a plan of JSON's null",
     `UPDATE archive.batches SET carry = 'null' WHERE id = ${commit(0)}`,

@@ -25,36 +25,57 @@ async function churned(settings: object = {}) {
   return archive;
 }
 
-const dump = ({ url }: TestArchive) => execFileSync(join(postgresBin(), "pg_dump"), [url!], { encoding: "utf8", maxBuffer: 2 ** 28 });
+const dump = ({ url }: TestArchive) =>
+  execFileSync(join(postgresBin(), "pg_dump"), [url!], { encoding: "utf8", maxBuffer: 2 ** 28 });
 const diskBytes = async (archive: TestArchive) =>
-  (await archive.query("SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_partition_tree('archive.blocks')"))[0].sum;
+  (await archive.query("SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_partition_tree('archive.blocks')"))[0]
+    .sum;
 const sorted = async (archive: TestArchive, version: number) => (await archive.asOf("t", version)).sort();
 
-test.each([{}, { retain: "7y" }])("with %j, expire takes the values out of a dump and gives the disk back", async (settings) => {
-  const archive = await churned(settings);
-  const folder = scratchFolder();
-  const [key, publicKey, receipt] = ["key.pem", "public.pem", "receipt.json"].map((name) => join(folder, name)) as [string, string, string];
-  const pair = generateKeyPairSync("ed25519");
-  writeFileSync(key, pair.privateKey.export({ type: "pkcs8", format: "pem" }));
-  writeFileSync(publicKey, pair.publicKey.export({ type: "spki", format: "pem" }));
-  await archive.cli("receipt", "--signing-key", key, "--out", receipt);
-  const [bytes, rows] = [await diskBytes(archive), [await sorted(archive, 17), await sorted(archive, 19)]];
+test.each([{}, { retain: "7y" }])(
+  "with %j, expire takes the values out of a dump and gives the disk back",
+  async (settings) => {
+    const archive = await churned(settings);
+    const folder = scratchFolder();
+    const [key, publicKey, receipt] = ["key.pem", "public.pem", "receipt.json"].map((name) => join(folder, name)) as [
+      string,
+      string,
+      string,
+    ];
+    const pair = generateKeyPairSync("ed25519");
+    writeFileSync(key, pair.privateKey.export({ type: "pkcs8", format: "pem" }));
+    writeFileSync(publicKey, pair.publicKey.export({ type: "spki", format: "pem" }));
+    await archive.cli("receipt", "--signing-key", key, "--out", receipt);
+    const [bytes, rows] = [await diskBytes(archive), [await sorted(archive, 17), await sorted(archive, 19)]];
 
-  expect(await archive.cli("expire", "t", "--before", "18")).toMatchObject({ code: 1, stdout: saying("would expire versions 0 to 17") });
-  expect(dump(archive)).toContain("v16-");
-  expect(await archive.cli("expire", "t", "--before", "18", "--yes")).toMatchObject({ code: 0, stdout: saying("18,000 changes") });
+    expect(await archive.cli("expire", "t", "--before", "18")).toMatchObject({
+      code: 1,
+      stdout: saying("would expire versions 0 to 17"),
+    });
+    expect(dump(archive)).toContain("v16-");
+    expect(await archive.cli("expire", "t", "--before", "18", "--yes")).toMatchObject({
+      code: 0,
+      stdout: saying("18,000 changes"),
+    });
 
-  expect([...new Set(dump(archive).match(/\bv\d+-(?=[0-9a-f]{60})/g))].sort()).toEqual(["v17-", "v18-", "v19-"]);
-  expect(await diskBytes(archive)).toBeLessThan(bytes / 4);
-  expect([await sorted(archive, 17), await sorted(archive, 19)]).toEqual(rows);
-  expect(await archive.cli("verify", "--receipt", receipt, "--public-key", publicKey)).toMatchObject({
-    code: 0,
-    stdout: saying(/is an expiry by .*check that it was ordered/),
-  });
-  expect(await archive.cli("changes", "t", "--to", "3", "--strict")).toMatchObject({ code: 4, stderr: saying("note: expired: ") });
-  expect(await archive.cli("changes", "t", "--from", "18", "--op", "delete", "--strict")).toMatchObject({ code: 0 });
-  expect(await archive.cli("revert", "t", "5", "--out", join(folder, "undo.sql"))).toMatchObject({ code: 1, stderr: saying("expired") });
-});
+    expect([...new Set(dump(archive).match(/\bv\d+-(?=[0-9a-f]{60})/g))].sort()).toEqual(["v17-", "v18-", "v19-"]);
+    expect(await diskBytes(archive)).toBeLessThan(bytes / 4);
+    expect([await sorted(archive, 17), await sorted(archive, 19)]).toEqual(rows);
+    expect(await archive.cli("verify", "--receipt", receipt, "--public-key", publicKey)).toMatchObject({
+      code: 0,
+      stdout: saying(/is an expiry by .*check that it was ordered/),
+    });
+    expect(await archive.cli("changes", "t", "--to", "3", "--strict")).toMatchObject({
+      code: 4,
+      stderr: saying("note: expired: "),
+    });
+    expect(await archive.cli("changes", "t", "--from", "18", "--op", "delete", "--strict")).toMatchObject({ code: 0 });
+    expect(await archive.cli("revert", "t", "5", "--out", join(folder, "undo.sql"))).toMatchObject({
+      code: 1,
+      stderr: saying("expired"),
+    });
+  },
+);
 
 test("a long history gets baselines of its own, which change no answer", async () => {
   const [archive, plain] = [await churned(), await churned({ snapshot: "never" })];
@@ -89,14 +110,19 @@ test.each([
   const archive = await churned();
   const blocker = new pg.Client(archive.url);
   await blocker.connect();
-  await blocker.query("BEGIN; SELECT FROM archive.blocks WHERE batch_id = (SELECT id FROM archive.commits WHERE version = 15) FOR UPDATE");
+  await blocker.query(
+    "BEGIN; SELECT FROM archive.blocks WHERE batch_id = (SELECT id FROM archive.commits WHERE version = 15) FOR UPDATE",
+  );
   const removal = archive.cli(...command);
   const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
   await until("the removal is under way", async () => (await archive.query(waiting)).length > 0);
 
   expect(await archive.cli("hold", "t", "--matter", "Doe v. Acme")).toMatchObject({ code: 0 });
   await blocker.end();
-  expect(await removal).toMatchObject({ code: 1, stderr: saying('legal hold for "Doe v. Acme", so nothing was removed') });
+  expect(await removal).toMatchObject({
+    code: 1,
+    stderr: saying('legal hold for "Doe v. Acme", so nothing was removed'),
+  });
   expect(await archive.query("SELECT count(after ->> 'note') FROM audit.changes")).toEqual([{ count: 20_000 }]);
   expect(await archive.cli("status")).toMatchObject({ stdout: saying("under a legal hold") });
   expect(await archive.problems("t")).toEqual([]);
@@ -154,10 +180,17 @@ test("the service applies retain once its role may, to no table under a hold, an
   await d.archive.cli("forget", "gone", "--reason", "asked", "--yes");
   await d.archive.query("SELECT audit.grant_expirer($1)", role);
   const expired = async () =>
-    (await d.archive.query("SELECT table_name, version, recorded_by FROM audit.ledger WHERE kind = 'expiry' ORDER BY 1")).map(Object.values);
+    (
+      await d.archive.query(
+        "SELECT table_name, version, recorded_by FROM audit.ledger WHERE kind = 'expiry' ORDER BY 1",
+      )
+    ).map(Object.values);
   await until("the old versions have expired", async () => (await expired()).length > 0);
   expect(await expired()).toEqual([["old", 2, role]]);
-  for (const command of [["expire", "old", "--before", "now", "--yes"], ["release", "held", "--matter", "tax audit"]]) {
+  for (const command of [
+    ["expire", "old", "--before", "now", "--yes"],
+    ["release", "held", "--matter", "tax audit"],
+  ]) {
     expect(await runCli(command, env)).toMatchObject({ code: 1, stderr: saying("archive's owner") });
   }
 

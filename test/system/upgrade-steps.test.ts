@@ -36,7 +36,7 @@ function dyingAfter(database: Database, steps: number): Database {
 test("cut off in each step, it answers nothing until it has finished, and then as the release did", async () => {
   const { database, env } = await released();
   const changes = await database.query(CHANGES);
-  const options = { changesInAStep: 1000 };
+  const options = { changesInAStep: 200 };
   await expect(migrate(dyingAfter(database, 0), options)).rejects.toThrow();
   expect(await database.query(CHANGES)).toEqual(changes);
 
@@ -49,7 +49,12 @@ test("cut off in each step, it answers nothing until it has finished, and then a
   while (!(await migrate(dyingAfter(database, 1), { ...options, onProgress }).catch(() => null))) {
     expect(++deaths).toBeLessThan(50);
     await expect(assertMigrated(database)).rejects.toThrow("delta-audit migrate");
-    for (const question of [CHANGES, "SELECT audit.as_of('people', 1)", "SELECT audit.verify('people')"]) {
+    for (const question of [
+      CHANGES,
+      "SELECT FROM audit.changes WHERE table_name = 'people' AND version = 1",
+      "SELECT audit.as_of('people', 1)",
+      "SELECT audit.verify('people')",
+    ]) {
       await expect(database.query(question)).rejects.toThrow("is being upgraded");
     }
   }
@@ -84,7 +89,10 @@ test("rows that were tampered with are moved as they are, and verify goes on say
       DELETE FROM archive.changes WHERE seq = 7 AND batch_id = (SELECT id FROM archive.batches ORDER BY rows DESC LIMIT 1)`),
   );
   const changes = await database.query(CHANGES);
-  expect(await runCli(["migrate"], env)).toMatchObject({ code: 0, stderr: expect.stringContaining("1 version did not match the ledger") });
+  expect(await runCli(["migrate"], env)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("1 version did not match the ledger"),
+  });
   expect(await database.query(CHANGES)).toEqual(changes);
   expect(await runCli(["verify"], env)).toMatchObject({ code: 1, stdout: expect.stringContaining("added or removed") });
 });
@@ -96,7 +104,9 @@ test("a user's view of the private table is named before anything is moved, and 
   await expect(migrate(database)).rejects.toThrow("The view public.mine reads the private table");
   await database.query("DROP VIEW public.mine");
   await migrate(database);
-  const granted = await database.query("SELECT WHERE has_table_privilege('released_monitor', 'archive.blocks', 'SELECT')");
+  const granted = await database.query(
+    "SELECT WHERE has_table_privilege('released_monitor', 'archive.blocks', 'SELECT')",
+  );
   expect(granted).toHaveLength(1);
 });
 
@@ -111,8 +121,13 @@ test("an erasure in a migrated block leaves no salt and no slot that confirms th
   const block = `SELECT encode(salts, 'hex') AS salts, slots = archive.slots_of(table_id, keys) AS is_filed, keys[7] AS key
     FROM archive.blocks WHERE (batch_id, first_seq) = (${first.batch_id}, 1)`;
   expect((await database.query<any>(block))[0].salts).toContain(first.salt);
-  const erased = await runCli(["erase", first.name, "--key", JSON.stringify(first.key), "--reason", "asked", "--yes"], env);
+  const erased = await runCli(
+    ["erase", first.name, "--key", JSON.stringify(first.key), "--reason", "asked", "--yes"],
+    env,
+  );
   expect(erased).toMatchObject({ code: 0 });
-  expect(await database.query(block)).toEqual([{ salts: expect.not.stringContaining(first.salt), is_filed: true, key: null }]);
+  expect(await database.query(block)).toEqual([
+    { salts: expect.not.stringContaining(first.salt), is_filed: true, key: null },
+  ]);
   expect(await runCli(["verify", ...RELEASED_RECEIPT], env)).toMatchObject({ code: 0 });
 });

@@ -76,10 +76,16 @@ function driverOn(sessions: Sessions): Driver {
   };
 }
 
+/** migrate.ts holds a lock of its own. Releasing Kysely's fails after a migration has, and would hide the cause. */
+class Adapter extends PostgresAdapter {
+  override async acquireMigrationLock(): Promise<void> {}
+  override async releaseMigrationLock(): Promise<void> {}
+}
+
 export function databaseOn(sessions: Sessions): Database {
   const db = new Kysely<Tables>({
     dialect: {
-      createAdapter: () => new PostgresAdapter(),
+      createAdapter: () => new Adapter(),
       createDriver: () => driverOn(sessions),
       createIntrospector: (kysely) => new PostgresIntrospector(kysely),
       createQueryCompiler: () => new PostgresQueryCompiler(),

@@ -18,9 +18,12 @@ export interface MoveOptions {
 
 const CHANGES_IN_A_STEP = 200_000;
 
-/** Every view and function of `audit` asks `own_grants`, so none gives an answer that lacks the rows still to be moved. */
+/**
+ * Every view and function of `audit` asks `own_grants`, so none gives an answer that lacks the rows still to be moved.
+ * IMMUTABLE has it called when a query is planned: a join that finds no block would never call it.
+ */
 const CLOSE = `
-  CREATE FUNCTION archive.refuse_while_moving() RETURNS boolean LANGUAGE plpgsql AS $$
+  CREATE FUNCTION archive.refuse_while_moving() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
   BEGIN
     RAISE 'The archive is being upgraded, and answers again when "delta-audit migrate" has finished.' USING ERRCODE = 'DA409';
   END $$;

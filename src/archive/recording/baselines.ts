@@ -133,8 +133,15 @@ function mayHaveBaseline({ id }: ArchivedTable): RawBuilder<boolean> {
 }
 
 /** Stores the next baseline that a long history calls for, from the archive's own rows. False if none is due. */
-export async function storeReplayedBaseline(database: Database, table: ArchivedTable, signal: AbortSignal): Promise<boolean> {
+export async function storeReplayedBaseline(
+  database: Database,
+  table: ArchivedTable,
+  signal: AbortSignal,
+): Promise<boolean> {
   // A partition that is made inside a long transaction would keep captures waiting.
   await openPartition(database, table);
-  return database.transaction((transaction) => valueOf(transaction, sql<boolean>`archive.shorten_replay(${table.id})`), signal);
+  return database.transaction(
+    (transaction) => valueOf(transaction, sql<boolean>`archive.shorten_replay(${table.id})`),
+    signal,
+  );
 }

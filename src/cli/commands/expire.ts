@@ -26,7 +26,8 @@ export async function run(
   const signal = interruptible();
   const disk = await withDatabase(invocation, false, (database) => requestExpiry(database, request, onOutcome, signal));
   writeLines(process.stderr, [
-    takesAny && (apply ? "Backups keep these values." : "Nothing was removed. This can't be undone: to do it, add --yes."),
+    takesAny &&
+      (apply ? "Backups keep these values." : "Nothing was removed. This can't be undone: to do it, add --yes."),
     disk ?? false,
   ]);
   if (errors.length > 0) return exitCodeOf(errors);

@@ -14,7 +14,8 @@ export async function run(
   const signal = interruptible();
   if (invocation.resume) {
     const names = await withDatabase(invocation, false, (database) => resume(database, request, signal));
-    const say = (name: string): string => `${name}: ${apply ? "is" : "would be"} archived again, from the first version that it has not seen.`;
+    const say = (name: string): string =>
+      `${name}: ${apply ? "is" : "would be"} archived again, from the first version that it has not seen.`;
     writeLines(process.stdout, names.map(say));
     writeLines(process.stderr, [!apply && "Nothing was changed. To do it, add --yes and a --reason."]);
     return apply ? EXIT.done : EXIT.failed;
@@ -22,7 +23,9 @@ export async function run(
 
   const { tables, disk } = await withDatabase(invocation, false, (database) => forget(database, request, signal));
   for (const { table, removed } of tables) {
-    const what = removed ? `${apply ? "forgot" : "would forget"} ${describeRemovable(removed)}` : "it is forgotten already";
+    const what = removed
+      ? `${apply ? "forgot" : "would forget"} ${describeRemovable(removed)}`
+      : "it is forgotten already";
     writeLines(process.stdout, [`${table}: ${what}.`]);
   }
   writeLines(process.stderr, [

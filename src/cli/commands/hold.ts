@@ -7,6 +7,8 @@ import { withDatabase } from "../open-archive.js";
 export async function run(invocation: Invocation<[name: string]> & { matter: string }): Promise<number> {
   const request = { table: invocation.args[0], matter: invocation.matter };
   const { table, matter, isNew } = await withDatabase(invocation, false, (database) => placeHold(database, request));
-  writeLines(process.stdout, [`${table}: ${isNew ? "now" : "already"} under a legal hold for ${quotedMatters([matter])}.`]);
+  writeLines(process.stdout, [
+    `${table}: ${isNew ? "now" : "already"} under a legal hold for ${quotedMatters([matter])}.`,
+  ]);
   return EXIT.done;
 }
