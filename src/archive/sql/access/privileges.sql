@@ -2,7 +2,7 @@
 REVOKE EXECUTE ON FUNCTION
   archive.open_partition, archive.shorten_replay, archive.record_batches, archive.record_gaps, archive.record_coverage,
   archive.erase_changes, archive.erase_commits, archive.record_erasure, archive.record_findings,
-  archive.expire, archive.reclaim_disk, archive.guard_new_block, archive.confirm_cut, audit.grant_expirer,
+  archive.expire, archive.reclaim_disk, audit.grant_expirer,
   archive.admit, audit.grant_writer, audit.grant_reader, audit.grant_reader_of_all, audit.grant_monitor,
   audit.grant_reviewer, audit.grant_console, audit.revoke_reader, audit.revoke_all
 FROM PUBLIC;
