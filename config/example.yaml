@@ -27,6 +27,7 @@ tables:
     start: latest
     capture: mutations
     snapshot: never
+    retain: 7y # older changes expire; who and when stay
 
   # Every Delta table under a prefix: who and when alone.
   - path: abfss://lake@example.dfs.core.windows.net/silver/*
