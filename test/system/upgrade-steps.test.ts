@@ -68,6 +68,16 @@ test("cut off in each step, it answers nothing until it has finished, and then a
   }
 });
 
+test("processes that start together take turns, and each counts what all have moved", async () => {
+  const { database } = await released();
+  const changes = await database.query(CHANGES);
+  const counts: number[] = [];
+  const options = { changesInAStep: 200, onProgress: ({ moved }: { moved: number }) => counts.push(moved) };
+  await Promise.all([migrate(database, options), migrate(database, options), migrate(database, options)]);
+  expect(await database.query(CHANGES)).toEqual(changes);
+  expect(changes).toMatchObject([{ count: Math.max(...counts) }]);
+});
+
 test("an embedded archive goes on after kill -9", async () => {
   const dataDir = scratchFolder();
   await copyEmptyCluster(dataDir);

@@ -2,7 +2,7 @@
 import { AuditError, codeOf, messageOf } from "../../model/errors.js";
 
 /** A legal hold refused a removal. */
-export const HELD = "DA423";
+const HELD = "DA423";
 
 /** An error that Postgres raised. Its detail and context can quote rows, so only the message is kept. */
 export class PostgresError extends AuditError {

@@ -7,7 +7,13 @@ import type { Database, Queryable, Transaction } from "./database.js";
 import { PostgresError } from "./errors.js";
 import { onlyRow, rowsOf, valueOf } from "./expressions.js";
 import { Migrator, sql } from "./kysely.js";
-import { dropReleasedChanges, hasReleasedChanges, type MoveOptions, ReleasedChanges } from "./released-changes.js";
+import {
+  dropReleasedChanges,
+  hasReleasedChanges,
+  type MoveOptions,
+  type MoveProgress,
+  moveReleasedChanges,
+} from "./released-changes.js";
 
 /** A migration that older builds can't work beside has a name that ends so. They run on past any other. */
 const BREAKING = "_breaking";
@@ -21,41 +27,40 @@ const REVISION_ROW = /^definitions (\d+)$/;
  */
 export async function migrate(database: Database, options: MoveOptions = {}, signal?: AbortSignal): Promise<string[]> {
   if ((await missingMigrations(database)).length === 0) return [];
-  const released = new ReleasedChanges(options);
   const applied = new Set<string>();
   try {
-    for (let isDone = false; !isDone;) {
-      isDone = await database.transaction((transaction) => step(transaction, released, applied), signal);
-      if (!isDone) released.report();
+    for (;;) {
+      const progress = await database.transaction((transaction) => step(transaction, options, applied), signal);
+      if (progress === "done") return [...applied];
+      if (progress) options.onProgress?.(progress);
     }
-    return [...applied];
   } catch (error) {
     throw error instanceof PostgresError && error.sqlState === "42501" ? mayNotMigrate(error.postgresMessage) : error;
   }
 }
 
-/** Returns whether the schema is up to date. */
-async function step(transaction: Transaction, released: ReleasedChanges, applied: Set<string>): Promise<boolean> {
+async function step(
+  transaction: Transaction,
+  options: MoveOptions,
+  applied: Set<string>,
+): Promise<MoveProgress | null | "done"> {
   await valueOf(transaction, sql`pg_advisory_xact_lock(hashtext('delta-audit migrate'), 0)`);
   // A view is bound to the functions and operators that are found when it is made.
   await transaction.script(OWN_SEARCH_PATH);
   await assertSuitable(transaction);
   const missing = await missingMigrations(transaction);
-  if (missing.length === 0) return true;
+  if (missing.length === 0) return "done";
   if (!(await accessOf(transaction)).mayMigrate) throw mayNotMigrate();
   for (const name of missing) applied.add(name);
   if (missing.some((name) => name !== DEFINITIONS)) await runMigrations(transaction);
-  if (!missing.includes(DEFINITIONS)) return true;
+  if (!missing.includes(DEFINITIONS)) return "done";
 
   const define = async (): Promise<unknown> => transaction.script(await definitions());
-  if (await hasReleasedChanges(transaction)) {
-    await released.step(transaction, define);
-    return false;
-  }
+  if (await hasReleasedChanges(transaction)) return moveReleasedChanges(transaction, define, options.changesInAStep);
   await define();
   await dropReleasedChanges(transaction);
   await transaction.db.updateTable("archive.definitions").set({ revision: REVISION }).execute();
-  return true;
+  return "done";
 }
 
 function mayNotMigrate(why = "it does not own the archive"): AuditError {

@@ -66,7 +66,11 @@ const CHECK_BATCH = `
     AND l.kind = CASE WHEN b.is_baseline THEN 'baseline' ELSE 'capture' END
   WHERE b.rows > 0;
   CREATE INDEX ON archive.moved_digests (id);
-  ANALYZE archive.moved_digests`;
+  ANALYZE archive.moved_digests;
+
+  -- Processes that start together take turns at the steps.
+  CREATE TABLE archive.move_progress AS
+  SELECT 0::bigint AS moved, coalesce(sum(rows), 0)::bigint AS total FROM archive.moved_digests`;
 
 /** A value that Postgres has compressed can be a thousand times larger than it is stored. */
 const bytesOf = (value: string): string =>
@@ -142,40 +146,35 @@ export function hasReleasedChanges(database: Queryable): Promise<boolean> {
   );
 }
 
-export class ReleasedChanges {
-  private progress: MoveProgress | null = null;
-
-  constructor(private readonly options: MoveOptions) {}
-
-  /** `define` applies this build's views and functions, which the move uses. */
-  async step(transaction: Transaction, define: () => Promise<unknown>): Promise<void> {
-    if (await valueOf(transaction, sql<boolean>`to_regproc('archive.move_released_changes') IS NULL`)) {
-      await define();
-      await transaction.script([CLOSE, CHECK_BATCH, MOVE].join(";\n"));
-      return;
-    }
-    const before = (this.progress ??= await onlyRow(
-      transaction,
-      sql<MoveProgress>`SELECT (SELECT coalesce(sum(cardinality(ops)), 0) FROM archive.blocks) AS moved,
-        (SELECT coalesce(sum(rows), 0)::bigint FROM archive.moved_digests) AS total, '[]'::jsonb AS altered`,
-    ));
-    const { moved, altered } = await onlyRow(
-      transaction,
-      sql<Omit<MoveProgress, "total">>`SELECT moved, to_jsonb(altered) AS altered
-        FROM archive.move_released_changes(${this.options.changesInAStep ?? CHANGES_IN_A_STEP})`,
-    );
-    this.progress = { ...before, moved: before.moved + moved, altered };
+/** `define` applies this build's views and functions, which the move uses. The first step only prepares. */
+export async function moveReleasedChanges(
+  transaction: Transaction,
+  define: () => Promise<unknown>,
+  changes = CHANGES_IN_A_STEP,
+): Promise<MoveProgress | null> {
+  if (await valueOf(transaction, sql<boolean>`to_regclass('archive.move_progress') IS NULL`)) {
+    await define();
+    await transaction.script([CLOSE, CHECK_BATCH, MOVE].join(";\n"));
+    return null;
   }
-
-  /** To be called once a step is committed. */
-  report(): void {
-    if (this.progress) this.options.onProgress?.(this.progress);
-  }
+  const step = await onlyRow(
+    transaction,
+    sql<
+      Omit<MoveProgress, "total">
+    >`SELECT moved, to_jsonb(altered) AS altered FROM archive.move_released_changes(${changes})`,
+  );
+  const soFar = await onlyRow(
+    transaction,
+    sql<
+      Omit<MoveProgress, "altered">
+    >`UPDATE archive.move_progress SET moved = moved + ${step.moved} RETURNING moved, total`,
+  );
+  return { ...step, ...soFar };
 }
 
 /** Run it after the views and functions are defined, so that none rests on what it drops. */
 export async function dropReleasedChanges(transaction: Transaction): Promise<void> {
   await transaction.script(`
-    DROP TABLE IF EXISTS archive.released_changes, archive.moved_digests;
+    DROP TABLE IF EXISTS archive.released_changes, archive.moved_digests, archive.move_progress;
     DROP FUNCTION IF EXISTS archive.refuse_while_moving, archive.moved_batch_is_intact, archive.move_released_changes`);
 }
