@@ -102,7 +102,8 @@ async function underErasures(bench: Bench) {
       return syncProcess(archive, { path, start: 4800 });
     });
   const runs = {
-    "200 small commits": await repeat(bench.runs, () => sync(0)),
+    // With any erasure at all, the log before `start` is read once, for the columns that it had.
+    "200 small commits, under one erasure": await repeat(bench.runs, () => sync(1)),
     "under 10,000 erasures": await repeat(bench.runs, () => sync(10_000)),
   };
   times(runs);
