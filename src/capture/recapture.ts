@@ -66,7 +66,8 @@ export async function recapture(
   if (baselines?.error && !(baselines.error instanceof LossError)) outcome.failures.push({ error: baselines.error });
   if (takesBaseline && baselines?.taken.length === 0 && outcome.failures.length === 0) {
     const why =
-      baselines.error?.message ?? "Its last version has one already, or it has more rows than snapshotMaxRows.";
+      baselines.error?.message ??
+      "Its last version has one already or was forgotten, or it has more rows than snapshotMaxRows.";
     const message = `No baseline was taken. ${why} Ask again after the table's next commit, which can be a change of a property.`;
     outcome.failures.push({ error: new AuditError("unsupported", message) });
   }

@@ -56,6 +56,12 @@ function limitOf({ table, before, timeZone }: ExpiryRequest): Limit {
     );
   }
   const when = parseWhen(typed, parseTimeZone(timeZone));
+  if ("earliest" in when && Date.parse(when.earliest) > Date.now()) {
+    throw new AuditError(
+      "usage",
+      `--before ${typed} is in the future. Check the date, or write --before now to expire every version.`,
+    );
+  }
   if ("earliest" in when) return { time: when.earliest };
   if (table !== undefined) return when;
   throw new AuditError("usage", "A version belongs to one table. Name the table, or give --before a time.");

@@ -97,5 +97,7 @@ async function settingsOf(
     settings = there.settings;
   // The same table by its other source goes on with the same key and masks, once its history is found to continue.
   else if (archived) settings = { ...archived.settings, ...where };
+  // A second name takes the first one's settings, but nothing of it may expire unasked.
+  if (!entry && archived && !sameName(archived.name, name)) settings = { ...settings, retain: table.retain };
   return withAllMasks(withMasksOf(settings, config?.defaults ?? {}, withAllMasks(real, entries)), entries);
 }

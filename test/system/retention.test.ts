@@ -204,3 +204,17 @@ test("the service applies retain once its role may, to no table under a hold, an
   await d.archive.cli("forget", "gone", "--resume", "--reason", "a new contract", "--yes");
   await until("it is watched again", async () => (await gone!.status()).state === "watched");
 });
+
+test("a second name does not inherit retain, a future date is refused, and a hold names its table", async () => {
+  const archive = await churned({ retain: "90d" });
+  expect(await archive.cli("sync", path, "--name", "kept")).toMatchObject({ code: 0 });
+  expect(await archive.cli("sync", "t", "kept")).toMatchObject({ code: 0 });
+  expect(await archive.query("SELECT name, retain FROM audit.tables ORDER BY name")).toEqual([
+    { name: "kept", retain: null },
+    { name: "t", retain: "90 days" },
+  ]);
+  const expiring = (before: string) => archive.cli("expire", "t", "--before", before, "--yes");
+  expect(await expiring("2999-01-01")).toMatchObject({ code: 2, stderr: saying("is in the future") });
+  await archive.cli("hold", "kept", "--matter", "tax audit");
+  expect(await expiring("now")).toMatchObject({ code: 1, stderr: saying("kept, which is another name of this table") });
+});

@@ -15,7 +15,7 @@ export async function run(
   if (invocation.resume) {
     const names = await withDatabase(invocation, false, (database) => resume(database, request, signal));
     const say = (name: string): string =>
-      `${name}: ${apply ? "is" : "would be"} archived again, from the first version that it has not seen.`;
+      `${name}: ${apply ? "is" : "would be"} archived again, from the first version that it has not seen. Its rows are unknown until then.`;
     writeLines(process.stdout, names.map(say));
     writeLines(process.stderr, [!apply && "Nothing was changed. To do it, add --yes and a --reason."]);
     return apply ? EXIT.done : EXIT.failed;

@@ -12,15 +12,16 @@ DECLARE
 BEGIN
   PERFORM archive.lock_ledger(id) FROM unnest(names) id WHERE is_final;
 
-  SELECT t.name, string_agg(to_json(h.matter)::text, ', ' ORDER BY h.position) AS matters INTO held
+  SELECT t.id, t.name, string_agg(to_json(h.matter)::text, ', ' ORDER BY h.position) AS matters INTO held
   FROM archive.all_holds h
   JOIN archive.tables t ON t.id = h.table_id
   WHERE h.table_id = ANY (names) AND h.released_at IS NULL
-  GROUP BY t.name
+  GROUP BY t.id
   ORDER BY t.name;
 
   IF FOUND THEN
-    RAISE '% is under a legal hold for %, so nothing was removed. "delta-audit release" ends a hold.', held.name, held.matters
+    RAISE '% is under a legal hold for %, so nothing was removed. "delta-audit release" ends a hold.',
+      held.name || CASE WHEN held.id = of_table THEN '' ELSE ', which is another name of this table,' END, held.matters
       USING ERRCODE = 'DA423';
   END IF;
 END $$;
