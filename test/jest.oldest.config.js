@@ -7,7 +7,8 @@ process.env.POSTGRES_BIN = execFileSync("test/tools/install-postgres.sh", ["14"]
 export default {
   ...system,
   testMatch: [
-    "**/test/archive/{blocks,definitions,kysely}.test.ts",
+    "**/test/archive/{definitions,kysely}.test.ts",
+    "**/test/system/blocks.test.ts",
     "**/test/release/{hashes,upgrade}.test.ts",
     "**/test/questions/{answers,cookbook}.test.ts",
     "**/test/retention/{expiry,privacy}.test.ts",
